@@ -1,0 +1,74 @@
+//! NVIDIA's tools, which the development tasks run as black boxes. NVIDIA's licence binds whoever runs them.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// Folders to take the tools from, written like `PATH`. When it is set, nothing is installed.
+const FOLDERS_VARIABLE: &str = "CUDUMP_TOOLKIT";
+
+/// Packages that are installed together, and the tools that they bring.
+struct Bundle {
+    folder: &'static str,
+    tools: &'static [&'static str],
+    packages: &'static [&'static str],
+}
+
+const BUNDLES: [Bundle; 2] = [
+    Bundle {
+        folder: "binary-tools-13.5",
+        tools: &["cuobjdump", "nvdisasm"],
+        packages: &["nvidia-cuda-cuobjdump==13.5.76", "nvidia-cuda-nvdisasm==13.5.76"],
+    },
+    Bundle {
+        folder: "compiler-13.5",
+        tools: &["nvcc", "ptxas", "fatbinary", "nvlink"],
+        packages: &[
+            "nvidia-cuda-nvcc==13.5.37",
+            "nvidia-cuda-crt==13.5.79",
+            "nvidia-nvvm==13.5.79",
+            "nvidia-cuda-runtime==13.5.76",
+            "nvidia-cuda-cccl==13.3.5.0.6",
+        ],
+    },
+];
+
+/// The path of one of release 13.5's tools, which is installed under `target/` on first use.
+pub fn tool(name: &str) -> Result<PathBuf> {
+    if let Some(folders) = env::var_os(FOLDERS_VARIABLE) {
+        let found = env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
+        let found = found.with_context(|| format!("no folder in {FOLDERS_VARIABLE} holds {name}"))?;
+        return Ok(std::path::absolute(found)?);
+    }
+    let Some(bundle) = BUNDLES.iter().find(|bundle| bundle.tools.contains(&name)) else {
+        bail!("no package is known to hold {name}");
+    };
+    let path = bundle.install()?.join("nvidia/cu13/bin").join(name);
+    ensure!(path.is_file(), "the installed packages lack {}", path.display());
+    Ok(path)
+}
+
+impl Bundle {
+    fn install(&self) -> Result<PathBuf> {
+        let toolkit = crate::workspace_root().join("target/toolkit");
+        let folder = toolkit.join(self.folder);
+        if folder.exists() {
+            return Ok(folder);
+        }
+        eprintln!("installing {} into {}", self.packages.join(" "), folder.display());
+        std::fs::create_dir_all(&toolkit)?;
+        // An interrupted installation must not look like a finished one.
+        let partial = tempfile::tempdir_in(&toolkit)?;
+        let status = Command::new("python3")
+            .args(["-m", "pip", "install", "--quiet", "--no-deps", "--disable-pip-version-check", "--target"])
+            .arg(partial.path())
+            .args(self.packages)
+            .status()
+            .context("cannot run python3, which installs NVIDIA's tools")?;
+        ensure!(status.success(), "pip failed; or set {FOLDERS_VARIABLE} to the bin folder of CUDA 13.5");
+        std::fs::rename(partial.keep(), &folder)?;
+        Ok(folder)
+    }
+}
