@@ -1,0 +1,2 @@
+pub struct Compiled;
+pub fn compile() {}

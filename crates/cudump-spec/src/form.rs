@@ -1,0 +1,186 @@
+//! A form with every name resolved for one architecture, and the interpreter that defines what it prints.
+
+use crate::{Bits, Domain, Number, Pattern, RegisterClass, cover};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Form {
+    pub mnemonic: String,
+    pub modifiers: Template,
+    /// An operand that prints nothing is left out, with its comma.
+    pub operands: Vec<Template>,
+    pub guard: Option<RegisterClass>,
+    pub barriers: Barriers,
+    pub pattern: Pattern,
+    pub exceptions: Vec<Pattern>,
+}
+
+/// Which scoreboard barriers the instruction can set.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Barriers {
+    pub read: bool,
+    pub write: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Template(pub Vec<Piece>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Piece {
+    Text(String),
+    Table(Table),
+    Number(Number),
+    Choice(Choice),
+}
+
+/// A spelling for each value of some bits. A value without one is not part of the form.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub bits: Bits,
+    pub entries: Vec<Option<String>>,
+}
+
+/// The first case whose tests all hold, or else `otherwise`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Choice {
+    pub cases: Vec<Case>,
+    pub otherwise: Template,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Case {
+    pub tests: Vec<Test>,
+    pub template: Template,
+}
+
+/// Holds when the bits have one of the values.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Test {
+    pub bits: Bits,
+    pub values: Vec<u64>,
+}
+
+impl Form {
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        std::iter::once(&self.modifiers).chain(&self.operands)
+    }
+
+    /// Every piece, those inside choices included.
+    pub fn pieces(&self) -> Vec<&Piece> {
+        self.templates().flat_map(Template::pieces).collect()
+    }
+
+    pub fn domain(&self) -> Domain {
+        let mut exceptions = self.exceptions.clone();
+        for piece in self.pieces() {
+            if let Piece::Table(table) = piece {
+                exceptions.extend(table.gaps());
+            }
+        }
+        exceptions.sort();
+        exceptions.dedup();
+        Domain { pattern: self.pattern, exceptions }
+    }
+
+    /// The text of a word of this form, without guard or semicolon. `next` is the address after it.
+    pub fn print(&self, word: u128, next: u64) -> String {
+        let mut text = self.mnemonic.clone() + &self.modifiers.print(word, next);
+        let operands = self.operands.iter().map(|operand| operand.print(word, next));
+        for (index, operand) in operands.filter(|operand| !operand.is_empty()).enumerate() {
+            text += if index == 0 { " " } else { ", " };
+            text += &operand;
+        }
+        text
+    }
+}
+
+impl Template {
+    pub fn text(text: &str) -> Self {
+        let mut template = Self::default();
+        template.push(Piece::Text(text.into()));
+        template
+    }
+
+    /// Appends a piece, and keeps neighbouring text in one.
+    pub fn push(&mut self, piece: Piece) {
+        match (self.0.last_mut(), piece) {
+            (_, Piece::Text(text)) if text.is_empty() => {}
+            (Some(Piece::Text(last)), Piece::Text(text)) => *last += &text,
+            (_, piece) => self.0.push(piece),
+        }
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        other.0.iter().for_each(|piece| self.push(piece.clone()));
+    }
+
+    pub fn print(&self, word: u128, next: u64) -> String {
+        let print = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Table(table) => table.entries[table.bits.get(word) as usize].clone().unwrap_or_default(),
+            Piece::Number(number) => number.print(word, next),
+            Piece::Choice(choice) => choice.pick(word).print(word, next),
+        };
+        self.0.iter().map(print).collect()
+    }
+
+    /// Every piece, those inside choices included.
+    pub fn pieces(&self) -> Vec<&Piece> {
+        let mut all = Vec::new();
+        for piece in &self.0 {
+            all.push(piece);
+            if let Piece::Choice(choice) = piece {
+                all.extend(choice.templates().flat_map(Self::pieces));
+            }
+        }
+        all
+    }
+
+    /// The bits that the text depends on.
+    pub fn support(&self) -> u128 {
+        let own = |piece: &Piece| match piece {
+            Piece::Text(_) => 0,
+            Piece::Table(Table { bits, .. }) | Piece::Number(Number { bits, .. }) => bits.mask(),
+            Piece::Choice(choice) => choice.cases.iter().flat_map(|c| &c.tests).fold(0, |m, t| m | t.bits.mask()),
+        };
+        self.pieces().into_iter().fold(0, |mask, piece| mask | own(piece))
+    }
+}
+
+impl Table {
+    /// Shows `text` when the bits hold `value`, and nothing otherwise.
+    pub fn flag(text: &str, bits: Bits, value: u64) -> Self {
+        let entries = (0..=bits.all_ones()).map(|index| Some(if index == value { text } else { "" }.into())).collect();
+        Self { bits, entries }
+    }
+
+    /// The values that have no spelling.
+    pub fn gaps(&self) -> Vec<Pattern> {
+        let patterns = |spelled: bool| -> Vec<Pattern> {
+            let entries = self.entries.iter().zip(0..).filter(|(entry, _)| entry.is_some() == spelled);
+            entries.map(|(_, index)| self.bits.equal_to(index)).collect()
+        };
+        if self.entries.contains(&None) { cover(&patterns(false), &patterns(true)) } else { Vec::new() }
+    }
+}
+
+impl Choice {
+    pub fn pick(&self, word: u128) -> &Template {
+        self.cases.iter().find(|case| case.holds(word)).map_or(&self.otherwise, |case| &case.template)
+    }
+
+    pub fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.cases.iter().map(|case| &case.template).chain([&self.otherwise])
+    }
+
+    /// The same choice between other templates.
+    pub fn map(&self, change: impl Fn(&Template) -> Template) -> Self {
+        let case = |case: &Case| Case { tests: case.tests.clone(), template: change(&case.template) };
+        Self { cases: self.cases.iter().map(case).collect(), otherwise: change(&self.otherwise) }
+    }
+}
+
+impl Case {
+    pub fn holds(&self, word: u128) -> bool {
+        self.tests.iter().all(|test| test.values.contains(&test.bits.get(word)))
+    }
+}
