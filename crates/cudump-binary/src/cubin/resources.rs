@@ -1,0 +1,137 @@
+//! The registers and memory that a cubin's functions need.
+
+use std::collections::HashMap;
+
+use object::elf;
+
+use super::{Cubin, Symbol, attributes};
+use crate::bytes::Fields;
+use crate::{Error, Result};
+
+const TEXTURE_SYMBOL: u8 = 10;
+const SAMPLER_SYMBOL: u8 = 11;
+const SURFACE_SYMBOL: u8 = 12;
+
+/// What a cubin needs. Sizes are in bytes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Global variables.
+    pub global: u64,
+    /// The constant banks that all functions share, in the order of their sections.
+    pub constants: Vec<ConstantBank>,
+    /// One for each of [`Cubin::functions`], in the same order.
+    pub functions: Vec<FunctionResources>,
+}
+
+/// The part of a constant bank that is in use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ConstantBank {
+    /// The 3 of `c[0x3]`.
+    pub number: u32,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// What one function needs. Sizes are in bytes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FunctionResources {
+    /// Registers per thread. From sm_90 on, it is 0 for a function that is not a kernel.
+    pub registers: u32,
+    /// Stack per thread: `None` if recursion leaves it open, and 0 before device linking.
+    pub stack: Option<u32>,
+    /// Static shared memory per block.
+    pub shared: u64,
+    /// Local memory per thread, apart from the stack.
+    pub local: u64,
+    /// The function's own constant banks, in the order of their sections.
+    pub constants: Vec<ConstantBank>,
+    /// Texture references, which texture objects have replaced.
+    pub textures: u32,
+    /// Surface references.
+    pub surfaces: u32,
+    /// Sampler references.
+    pub samplers: u32,
+}
+
+impl Cubin<'_> {
+    /// Gathers what the cubin needs from its sections and attributes.
+    pub fn resources(&self) -> Result<Resources> {
+        let symbols = self.symbols()?;
+        let mut resources = Resources { functions: self.registers_and_stacks(&symbols)?, ..Resources::default() };
+        let function_at = |section: u32| self.code_sections.binary_search(&(section as usize)).ok();
+        let mut relocations_size = 0_u64;
+        for (index, section) in self.sections.iter().enumerate() {
+            let name = self.names_from(index);
+            let function = function_at(section.info).map(|position| &mut resources.functions[position]);
+            if let Some(number) = constant_bank_number(name) {
+                let banks = function.map_or(&mut resources.constants, |function| &mut function.constants);
+                banks.push(ConstantBank { number, size: section.size });
+            } else if name.starts_with(b".nv.global\0") || name.starts_with(b".nv.global.init\0") {
+                resources.global = resources.global.saturating_add(section.size);
+            } else if let Some(function) = function {
+                if name.starts_with(b".nv.shared.") {
+                    function.shared = section.size;
+                } else if name.starts_with(b".nv.local.") {
+                    function.local = section.size;
+                }
+            } else if section.kind == elf::SHT_REL.0 && name.starts_with(b".rel.nv.constant") {
+                relocations_size = relocations_size.saturating_add(section.size);
+                if relocations_size > self.bytes.len() as u64 {
+                    return Err(Error::new("the sections of relocations overlap; the cubin looks damaged"));
+                }
+                let bank = self.sections.get(section.info as usize);
+                if let Some(position) = bank.and_then(|bank| function_at(bank.info)) {
+                    resources.functions[position].count_references(self.relocated_symbols(index)?, &symbols);
+                }
+            }
+        }
+        Ok(resources)
+    }
+
+    fn registers_and_stacks(&self, symbols: &[Symbol<'_>]) -> Result<Vec<FunctionResources>> {
+        let info = self.section_index(b".nv.info").map(|index| self.section_data(index)).transpose()?;
+        let mut figures = HashMap::new();
+        for attribute in attributes::parse(info.unwrap_or_default()) {
+            let attribute = attribute.map_err(|error| error.within(".nv.info"))?;
+            if let Some(value) = attribute.value.first_chunk::<8>().copied().map(Fields) {
+                figures.insert((attribute.id, value.u32(0)), value.u32(4));
+            }
+        }
+        let functions = self.code_sections.iter().map(|&index| {
+            let info = self.sections[index].info;
+            let (section_registers, symbol) = (info >> 24, info & 0xff_ffff);
+            let is_kernel = symbols.get(symbol as usize).is_some_and(Symbol::is_kernel);
+            let figure = |id| figures.get(&(id, symbol)).copied();
+            FunctionResources {
+                registers: figure(attributes::REGISTER_COUNT).filter(|_| is_kernel).unwrap_or(section_registers),
+                stack: Some(figure(attributes::MIN_STACK_SIZE).unwrap_or(0)).filter(|&size| size != u32::MAX),
+                ..FunctionResources::default()
+            }
+        });
+        Ok(functions.collect())
+    }
+}
+
+impl FunctionResources {
+    /// The driver writes the handle of each reference into the kernel's constant bank, so relocations name them all.
+    fn count_references(&mut self, mut relocated: Vec<u32>, symbols: &[Symbol<'_>]) {
+        relocated.sort_unstable();
+        relocated.dedup();
+        for symbol in relocated.iter().filter_map(|&index| symbols.get(index as usize)) {
+            match symbol.kind {
+                TEXTURE_SYMBOL => self.textures += 1,
+                SAMPLER_SYMBOL => self.samplers += 1,
+                SURFACE_SYMBOL => self.surfaces += 1,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The 3 of `.nv.constant3` and of `.nv.constant3.KERNEL`.
+fn constant_bank_number(name: &[u8]) -> Option<u32> {
+    let digits = name.strip_prefix(b".nv.constant")?.split(|byte| matches!(byte, b'.' | 0)).next()?;
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}

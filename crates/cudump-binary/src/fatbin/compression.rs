@@ -1,0 +1,96 @@
+//! Unpacks payloads without believing the sizes that they declare.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::Read;
+
+use crate::{Error, Result, bytes};
+
+/// Far above any real entry: the largest cubins have 75 MB.
+const MAX_UNPACKED_SIZE: u64 = 1 << 30;
+
+/// The most that one stored byte can grow to: a length byte in LZ4, and in zstd a 128 KiB run in a block of 4 bytes.
+const LZ4_MAX_RATIO: u64 = 255;
+const ZSTD_MAX_RATIO: u64 = 32_768;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Method {
+    None,
+    Zlib,
+    Lz4,
+    Zstd,
+    Unknown { flags: u64 },
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Packed<'a> {
+    pub method: Method,
+    /// The payload with its padding.
+    pub stored: &'a [u8],
+    /// The payload without its padding, or 0 where the method finds its own end.
+    pub packed_size: u32,
+    /// 0 in CUDA 4.x, which does not declare it.
+    pub unpacked_size: u64,
+}
+
+impl<'a> Packed<'a> {
+    pub fn unpack(&self) -> Result<Cow<'a, [u8]>> {
+        let unpacked = match self.method {
+            Method::None => return Ok(Cow::Borrowed(self.stored)),
+            Method::Unknown { flags } => {
+                return Err(Error::new(format_args!("unknown compression (flags {flags:#x})")));
+            }
+            Method::Zlib => self.inflate()?,
+            Method::Lz4 => {
+                let (packed, mut buffer) = self.prepare(LZ4_MAX_RATIO)?;
+                buffer.resize(self.unpacked_size as usize, 0);
+                let size =
+                    lz4_flex::block::decompress_into(packed, &mut buffer).map_err(|error| damaged("LZ4", error))?;
+                buffer.truncate(size);
+                buffer
+            }
+            Method::Zstd => {
+                let (packed, mut buffer) = self.prepare(ZSTD_MAX_RATIO)?;
+                let mut decoder = zstd::bulk::Decompressor::new().map_err(Error::new)?;
+                decoder.decompress_to_buffer(packed, &mut buffer).map_err(|error| damaged("zstd", error))?;
+                buffer
+            }
+        };
+        if self.unpacked_size != 0 && unpacked.len() as u64 != self.unpacked_size {
+            let (found, declared) = (unpacked.len(), self.unpacked_size);
+            return Err(Error::new(format_args!("the data unpacks to {found} bytes, not the declared {declared}")));
+        }
+        Ok(Cow::Owned(unpacked))
+    }
+
+    /// The compressed bytes, and an empty buffer with room for the declared size if they can really grow to it.
+    fn prepare(&self, max_ratio: u64) -> Result<(&'a [u8], Vec<u8>)> {
+        let packed = bytes::slice(self.stored, 0, self.packed_size.into(), "the compressed data")?;
+        let declared = self.unpacked_size;
+        if declared > u64::from(self.packed_size) * max_ratio {
+            return Err(Error::new(format_args!("{} bytes cannot unpack to the declared {declared}", packed.len())));
+        }
+        if declared > MAX_UNPACKED_SIZE {
+            return Err(too_large());
+        }
+        let mut buffer = Vec::new();
+        let no_memory = |_| Error::new(format_args!("there is no memory for the {declared} unpacked bytes"));
+        buffer.try_reserve_exact(declared as usize).map_err(no_memory)?;
+        Ok((packed, buffer))
+    }
+
+    fn inflate(&self) -> Result<Vec<u8>> {
+        let mut unpacked = Vec::new();
+        let mut decoder = flate2::bufread::ZlibDecoder::new(self.stored).take(MAX_UNPACKED_SIZE + 1);
+        decoder.read_to_end(&mut unpacked).map_err(|error| damaged("zlib", error))?;
+        if decoder.limit() == 0 { Err(too_large()) } else { Ok(unpacked) }
+    }
+}
+
+fn damaged(method: &str, error: impl Display) -> Error {
+    Error::new(format_args!("the {method} data is damaged ({error})"))
+}
+
+fn too_large() -> Error {
+    Error::new(format_args!("the entry unpacks to more than the limit of {} MiB", MAX_UNPACKED_SIZE >> 20))
+}

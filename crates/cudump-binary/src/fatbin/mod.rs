@@ -1,0 +1,117 @@
+//! Fatbins of CUDA 4.0 and later: one module's code for several architectures.
+
+mod compression;
+mod entry;
+
+use std::iter;
+
+pub use entry::{Entry, EntryKind, HostSystem};
+
+use crate::bytes::{self, Fields};
+use crate::{Error, Location, Result};
+
+pub(crate) const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
+const VERSION: u16 = 1;
+const HEADER_SIZE: usize = 16;
+
+/// Fatbins that lie one after another, perhaps with zeros between them.
+#[derive(Debug, Clone, Copy)]
+pub struct FatbinSection<'a> {
+    location: Location<'a>,
+    data: &'a [u8],
+    declared_size: u64,
+    relocatable: bool,
+}
+
+/// One module's code for several architectures.
+#[derive(Debug, Clone, Copy)]
+pub struct Fatbin<'a> {
+    location: Location<'a>,
+    /// The entries. Fewer bytes than declared are there if the file was cut.
+    data: &'a [u8],
+    declared_size: u64,
+}
+
+impl<'a> FatbinSection<'a> {
+    pub(crate) fn new(location: Location<'a>, data: &'a [u8], relocatable: bool) -> Self {
+        Self { location, data, declared_size: data.len() as u64, relocatable }
+    }
+
+    pub(crate) fn with_declared_size(self, declared_size: u64) -> Self {
+        Self { declared_size, ..self }
+    }
+
+    /// Whether this is code from before device linking, which the driver uses only where no linked code fits.
+    pub fn is_relocatable(&self) -> bool {
+        self.relocatable
+    }
+
+    /// The fatbins in order. After an error, reading goes on at the next fatbin that can be found.
+    pub fn fatbins(&self) -> impl Iterator<Item = Result<Fatbin<'a>>> + use<'a> {
+        let Self { location, data, declared_size, .. } = *self;
+        let mut rest = data;
+        let mut number = 0;
+        let mut unreported_cut = declared_size > data.len() as u64;
+        iter::from_fn(move || {
+            let Some(start) = rest.iter().position(|&byte| byte != 0) else {
+                let error = || Error::truncated("the section", declared_size, data.len()).within(location);
+                return std::mem::take(&mut unreported_cut).then(|| Err(error()));
+            };
+            number += 1;
+            let location = Location { fatbin: Some(number), ..location };
+            let candidate = &rest[start..];
+            Some(match Fatbin::parse(location, candidate) {
+                Ok((fatbin, after)) => {
+                    unreported_cut &= !fatbin.is_cut();
+                    rest = after;
+                    Ok(fatbin)
+                }
+                Err(error) => {
+                    let next = memchr::memmem::find(&candidate[1..], &MAGIC);
+                    rest = next.map_or(&[], |next| &candidate[1 + next..]);
+                    Err(error.within(location))
+                }
+            })
+        })
+    }
+}
+
+impl<'a> Fatbin<'a> {
+    /// Returns the fatbin and the bytes after it.
+    fn parse(location: Location<'a>, data: &'a [u8]) -> Result<(Self, &'a [u8])> {
+        if !data.starts_with(&MAGIC) {
+            return Err(Error::new("the header lacks the fatbin magic number; the file looks damaged"));
+        }
+        let header = Fields::<HEADER_SIZE>(bytes::array(data, 0, "the header")?);
+        let (version, header_size, declared_size) = (header.u16(4), header.u16(6), header.u64(8));
+        if version != VERSION || usize::from(header_size) < HEADER_SIZE {
+            return Err(Error::new(format_args!("unknown kind of header: version {version}, {header_size} bytes")));
+        }
+        let body = &data[bytes::slice(data, 0, header_size.into(), "the header")?.len()..];
+        let (data, after) = body.split_at(body.len().min(usize::try_from(declared_size).unwrap_or(usize::MAX)));
+        Ok((Self { location, data, declared_size }, after))
+    }
+
+    fn is_cut(&self) -> bool {
+        self.declared_size > self.data.len() as u64
+    }
+
+    /// The entries in order. An error ends them, because each is found from the sizes in the one before.
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry<'a>>> + use<'a> {
+        let fatbin = *self;
+        let mut rest = Some(self.data);
+        let mut number = 0;
+        iter::from_fn(move || {
+            let data = rest.take()?;
+            if data.is_empty() {
+                let error = || Error::truncated("it", fatbin.declared_size, fatbin.data.len()).within(fatbin.location);
+                return fatbin.is_cut().then(|| Err(error()));
+            }
+            number += 1;
+            Some(Entry::parse(Location { entry: Some(number), ..fatbin.location }, data).map(|(entry, after)| {
+                rest = Some(after);
+                entry
+            }))
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! Host files: executables, libraries, objects, and archives of them. Formats are told by content.
+
+use std::path::Path;
+
+use object::read::archive::ArchiveFile;
+use object::read::macho::{FatArch, MachOFatFile};
+use object::{Architecture, FileKind, Object as _, ObjectSection, macho};
+
+use crate::source::Source;
+use crate::{Cubin, Error, FatbinSection, Location, Result, bytes, fatbin};
+
+/// The names of fatbin sections, and whether they hold relocatable code. PE cuts a name to 8 characters.
+const FATBIN_SECTIONS: [(&str, bool); 5] =
+    [(".nv_fatbin", false), (".nv_fatb", false), ("__nv_fatbin", false), ("__nv_relfatbin", true), ("__nv_rel", true)];
+
+/// Java class files share the magic of universal Mach-O, and have a version of 45 or more where that has its count.
+const MAX_SLICES: u32 = 32;
+
+/// An opened file of any format.
+#[derive(Debug)]
+pub struct Binary {
+    source: Source,
+    /// The files that a thin archive names in place of holding them.
+    thin_members: Vec<Result<Source>>,
+}
+
+/// One file within a [`Binary`]: an archive member, a slice of a universal file, or else the whole.
+#[derive(Debug)]
+pub struct Object<'a> {
+    location: Location<'a>,
+    data: Result<&'a [u8]>,
+}
+
+/// What an [`Object`] turns out to be.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Contents<'a> {
+    /// A bare cubin.
+    Cubin(&'a [u8]),
+    /// A bare fatbin, or several.
+    Fatbin(FatbinSection<'a>),
+    /// A host file's fatbin sections, linked code first. There may be none.
+    Host(Vec<FatbinSection<'a>>),
+    /// A file in no format that can hold device code.
+    Foreign,
+}
+
+impl Binary {
+    /// Maps the file into memory. A pipe is first copied to a temporary file.
+    pub fn open(path: &Path) -> Result<Self> {
+        let source = Source::open(path)?;
+        let thin_members = match ArchiveFile::parse(source.bytes()) {
+            Ok(archive) if archive.is_thin() => {
+                let members = archive.members().map_while(|member| member.ok());
+                let paths =
+                    members.map(|member| path.with_file_name("").join(&*String::from_utf8_lossy(member.name())));
+                paths.map(|path| Source::open_regular(&path)).collect()
+            }
+            _ => Vec::new(),
+        };
+        Ok(Self { source, thin_members })
+    }
+
+    /// Takes a file that is already in memory.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self { source: Source::Owned(bytes), thin_members: Vec::new() }
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &[u8] {
+        self.source.bytes()
+    }
+
+    /// The objects in the file. Damage to an archive shows as an object whose contents are an error.
+    pub fn objects(&self) -> Vec<Object<'_>> {
+        let data = self.bytes();
+        let few_slices = data.get(4..8).is_some_and(|count| count <= &MAX_SLICES.to_be_bytes()[..]);
+        let slices = match FileKind::parse(data) {
+            Ok(FileKind::MachOFat32) if few_slices => universal_slices::<macho::FatArch32>(data),
+            Ok(FileKind::MachOFat64) if few_slices => universal_slices::<macho::FatArch64>(data),
+            _ => vec![Object { location: Location::default(), data: Ok(data) }],
+        };
+        slices.into_iter().flat_map(|slice| self.archive_members(slice)).collect()
+    }
+
+    /// The members of `object` if it is an archive, and otherwise itself.
+    fn archive_members<'a>(&'a self, object: Object<'a>) -> Vec<Object<'a>> {
+        let is_archive =
+            |data: &[u8]| data.starts_with(&object::archive::MAGIC) || data.starts_with(&object::archive::THIN_MAGIC);
+        let Some(&data) = object.data.as_ref().ok().filter(|data| is_archive(data)) else { return vec![object] };
+        let unreadable = |error| Object { location: object.location, data: Err(damaged("archive", error)) };
+        let archive = match ArchiveFile::parse(data) {
+            Ok(archive) => archive,
+            Err(error) => return vec![unreadable(error)],
+        };
+        let members = archive.members().enumerate().map(|(index, member)| {
+            let member = match member {
+                Ok(member) => member,
+                Err(error) => return unreadable(error),
+            };
+            let data = match self.thin_members.get(index) {
+                Some(source) => source.as_ref().map(Source::bytes).map_err(Error::clone),
+                None if member.is_thin() => Err(Error::new("a thin archive can only be read from its own file")),
+                None => bytes::slice(data, member.file_range().0, member.size(), "the archive"),
+            };
+            Object { location: Location { member: Some(member.name()), ..object.location }, data }
+        });
+        members.collect()
+    }
+}
+
+fn universal_slices<Slice: FatArch>(data: &[u8]) -> Vec<Object<'_>> {
+    let slices = match MachOFatFile::<Slice>::parse(data) {
+        Ok(file) => file.arches(),
+        Err(error) => {
+            return vec![Object { location: Location::default(), data: Err(damaged("universal Mach-O file", error)) }];
+        }
+    };
+    let objects = slices.iter().map(|slice| {
+        let cpu = match slice.architecture() {
+            Architecture::X86_64 => "x86_64",
+            Architecture::I386 => "i386",
+            Architecture::Aarch64 => "arm64",
+            Architecture::PowerPc => "ppc",
+            _ => "other",
+        };
+        let (offset, size) = slice.file_range();
+        let location = Location { cpu: Some(cpu), ..Location::default() };
+        Object { location, data: bytes::slice(data, offset, size, "the universal file") }
+    });
+    objects.collect()
+}
+
+impl<'a> Object<'a> {
+    /// Where the object lies in its file.
+    pub fn location(&self) -> Location<'a> {
+        self.location
+    }
+
+    /// Tells the object's format and finds its device code.
+    pub fn contents(&self) -> Result<Contents<'a>> {
+        self.data.clone().and_then(|data| self.identify(data)).map_err(|error| error.within(self.location))
+    }
+
+    fn identify(&self, data: &'a [u8]) -> Result<Contents<'a>> {
+        if Cubin::has_magic(data) {
+            return Ok(Contents::Cubin(data));
+        }
+        if data.starts_with(&fatbin::MAGIC) {
+            return Ok(Contents::Fatbin(FatbinSection::new(self.location, data, false)));
+        }
+        let format = match FileKind::parse(data) {
+            Ok(FileKind::Coff | FileKind::CoffBig) => "COFF file",
+            Ok(FileKind::MachO32 | FileKind::MachO64) => "Mach-O file",
+            // These two are told by their first bytes, so that a file cut within its header is not called foreign.
+            _ if data.starts_with(&object::elf::ELFMAG) => "ELF file",
+            _ if data.starts_with(b"MZ") => "PE file",
+            _ => return Ok(Contents::Foreign),
+        };
+        let file = object::File::parse(data).map_err(|error| damaged(format, error))?;
+        let mut sections = Vec::new();
+        for section in file.sections() {
+            let name = section.name_bytes().map_err(|error| damaged(format, error))?;
+            let Some(&(name, relocatable)) = FATBIN_SECTIONS.iter().find(|(known, _)| known.as_bytes() == name) else {
+                continue;
+            };
+            // A file of debug information keeps the section's header, but not its bytes.
+            let Some((offset, size)) = section.file_range() else { continue };
+            // What a truncated file still has is read; the fatbin that is cut reports it.
+            let present = usize::try_from(offset).ok().and_then(|offset| data.get(offset..)).unwrap_or_default();
+            let present = &present[..present.len().min(usize::try_from(size).unwrap_or(usize::MAX))];
+            let location = Location { section: Some(name), ..self.location };
+            sections.push(FatbinSection::new(location, present, relocatable).with_declared_size(size));
+        }
+        sections.sort_by_key(FatbinSection::is_relocatable);
+        Ok(Contents::Host(sections))
+    }
+}
+
+pub(crate) fn damaged(format: &str, error: object::Error) -> Error {
+    Error::new(format_args!("this {format} is truncated or damaged ({error})"))
+}

@@ -1,0 +1,155 @@
+//! Flattens a file into the sequence of things that cuobjdump shows.
+
+use std::borrow::Cow;
+use std::iter;
+
+use cudump_binary::{Binary, Contents, Cubin, Entry, EntryKind, Error, FatbinSection, Location, Object, Target};
+
+/// Which fatbin entries to show.
+#[derive(Clone, Copy)]
+pub struct Selection {
+    pub architecture: Option<Target>,
+    pub with_relocatable: bool,
+}
+
+pub enum Item<'a> {
+    /// The start of an archive member or of a slice of a universal file.
+    Member(Location<'a>),
+    Code(Code<'a>),
+    Damage(Error),
+}
+
+pub enum Code<'a> {
+    /// The file itself is a cubin.
+    Bare(&'a [u8]),
+    Entry {
+        entry: Box<Entry<'a>>,
+        in_group: bool,
+    },
+}
+
+pub struct Items<'a> {
+    objects: Vec<(Object<'a>, Result<Contents<'a>, Error>)>,
+}
+
+type Sequence<'s, 'a> = Box<dyn Iterator<Item = Item<'a>> + 's>;
+
+impl<'a> Items<'a> {
+    pub fn new(binary: &'a Binary) -> Self {
+        let objects = binary.objects().into_iter().map(|object| {
+            let contents = object.contents();
+            (object, contents)
+        });
+        Self { objects: objects.collect() }
+    }
+
+    /// Whether the file is in no format that could hold device code.
+    pub fn is_foreign(&self) -> bool {
+        matches!(&self.objects[..], [(object, Ok(Contents::Foreign))] if !is_member(object))
+    }
+
+    /// Whether the file has device code, or is too damaged to tell.
+    pub fn may_have_code(&self) -> bool {
+        self.objects.iter().any(|(object, contents)| match contents {
+            Ok(Contents::Host(sections)) => !sections.is_empty(),
+            Ok(Contents::Cubin(_) | Contents::Fatbin(_)) => !is_member(object),
+            Ok(_) => false,
+            Err(_) => true,
+        })
+    }
+
+    pub fn select(&self, selection: Selection) -> impl Iterator<Item = Item<'a>> {
+        let items = self.objects.iter().flat_map(move |(object, contents)| {
+            let (is_announced, items): (bool, Sequence<'_, 'a>) = match contents {
+                Err(error) => (false, Box::new(iter::once(Item::Damage(error.clone())))),
+                Ok(Contents::Host(sections)) => {
+                    let has_linked = sections.iter().any(|section| !section.is_relocatable());
+                    let shown = move |section: &&FatbinSection<'a>| {
+                        selection.with_relocatable || !has_linked || !section.is_relocatable()
+                    };
+                    (is_member(object), Box::new(sections.iter().filter(shown).flat_map(section_items)))
+                }
+                // Within an archive, NVIDIA's tool looks only into host objects.
+                Ok(Contents::Cubin(_)) if is_member(object) => (true, Box::new(iter::empty())),
+                Ok(Contents::Cubin(bytes)) => (false, Box::new(iter::once(Item::Code(Code::Bare(bytes))))),
+                Ok(Contents::Fatbin(section)) if !is_member(object) => (false, Box::new(section_items(section))),
+                Ok(_) => (false, Box::new(iter::empty())),
+            };
+            is_announced.then_some(Item::Member(object.location())).into_iter().chain(items)
+        });
+        items.filter(move |item| match (item, selection.architecture) {
+            (Item::Code(Code::Entry { entry, .. }), Some(wanted)) if entry.kind().has_target() => {
+                entry.target().number == wanted.number
+            }
+            _ => true,
+        })
+    }
+
+    /// The selected code alone.
+    pub fn code(&self, selection: Selection) -> impl Iterator<Item = Code<'a>> {
+        self.select(selection).filter_map(|item| if let Item::Code(code) = item { Some(code) } else { None })
+    }
+}
+
+fn is_member(object: &Object<'_>) -> bool {
+    object.location() != Location::default()
+}
+
+fn section_items<'a>(section: &FatbinSection<'a>) -> impl Iterator<Item = Item<'a>> + use<'a> {
+    let entries = section.fatbins().flat_map(|fatbin| {
+        let entries = fatbin.as_ref().ok().map(|fatbin| fatbin.entries()).into_iter().flatten();
+        entries.chain(fatbin.err().map(Err))
+    });
+    entries.flat_map(|entry| {
+        let item = |entry, in_group| Item::Code(Code::Entry { entry: Box::new(entry), in_group });
+        let members = match entry.as_ref().map_or(Ok(Vec::new()), Entry::members) {
+            Ok(members) => members.into_iter().map(|member| item(member, true)).collect(),
+            Err(error) => vec![Item::Damage(error)],
+        };
+        iter::once(entry.map_or_else(Item::Damage, |entry| item(entry, false))).chain(members)
+    })
+}
+
+impl<'a> Code<'a> {
+    pub fn entry(&self) -> Option<&Entry<'a>> {
+        match self {
+            Self::Bare(_) => None,
+            Self::Entry { entry, .. } => Some(entry),
+        }
+    }
+
+    pub fn kind(&self) -> EntryKind {
+        self.entry().map_or(EntryKind::ELF, Entry::kind)
+    }
+
+    pub fn location(&self) -> Location<'a> {
+        self.entry().map(Entry::location).unwrap_or_default()
+    }
+
+    pub fn size_hint(&self) -> u64 {
+        match self {
+            Self::Bare(bytes) => bytes.len() as u64,
+            Self::Entry { entry, .. } => entry.size_hint(),
+        }
+    }
+
+    /// The architecture, found without unpacking anything.
+    pub fn target(&self) -> Result<Target, Error> {
+        match self {
+            Self::Bare(_) => Ok(self.cubin()?.target()),
+            Self::Entry { entry, .. } => Ok(entry.target()),
+        }
+    }
+
+    pub fn unpack(&self) -> Result<Cow<'a, [u8]>, Error> {
+        match self {
+            Self::Bare(bytes) => Ok(Cow::Borrowed(bytes)),
+            Self::Entry { entry, .. } if entry.kind().is_ptx() => entry.unpack_text(),
+            Self::Entry { entry, .. } => entry.unpack(),
+        }
+    }
+
+    pub fn cubin(&self) -> Result<Cubin<'a>, Error> {
+        Cubin::parse(self.unpack()?).map_err(|error| error.within(self.location()))
+    }
+}

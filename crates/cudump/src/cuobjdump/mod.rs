@@ -1,0 +1,80 @@
+//! `cudump cuobjdump`: lists, prints and extracts the device code in a binary, as NVIDIA's release 13.5 does.
+
+mod dump;
+mod entry_header;
+mod extract;
+mod hints;
+mod items;
+mod list;
+mod names;
+mod request;
+mod resources;
+mod sass;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use cudump_binary::{Binary, Location};
+use items::{Item, Items, Selection};
+use request::{Action, Request};
+
+use crate::console::{Console, Outcome, Stop};
+
+const NO_DEVICE_CODE: u8 = 255;
+
+/// The file that a command works on, and the part of it that was asked for.
+struct Input<'a> {
+    /// The path as NVIDIA prints it: after the working directory, with nothing resolved.
+    path: &'a Path,
+    items: Items<'a>,
+    selection: Selection,
+}
+
+pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
+    let Some(Request { file, selection, action }) = Request::parse(arguments, console)? else { return Ok(()) };
+    let path: PathBuf = std::env::current_dir().unwrap_or_default().join(&file);
+    let binary = Binary::open(&file).map_err(|error| Stop::fatal(error.within(path.display())))?;
+    let input = Input { path: &path, items: Items::new(&binary), selection };
+    if !input.items.may_have_code() {
+        return input.report_no_device_code(console);
+    }
+    match action {
+        Action::Dump(dump) => dump::run(&input, &dump, console),
+        Action::List { cubins, ptx } => list::run(&input, cubins, ptx, console),
+        Action::Extract { cubins, ptx } => extract::run(&input, cubins.as_deref(), ptx.as_deref(), console),
+    }
+}
+
+impl<'a> Input<'a> {
+    fn selected(&self) -> impl Iterator<Item = Item<'a>> {
+        self.items.select(self.selection)
+    }
+
+    fn announce_member(&self, member: Location<'_>, console: &mut Console) -> io::Result<()> {
+        console.out.write_parts(&[b"\nmember ", self.path.as_os_str().as_encoded_bytes(), b":"])?;
+        for name in member.cpu.map(str::as_bytes).into_iter().chain(member.member) {
+            console.out.write_parts(&[name, b":"])?;
+        }
+        console.out.write_all(b"\n")
+    }
+
+    fn report(&self, fault: impl Display, console: &mut Console) -> io::Result<()> {
+        console.error(format_args!("{}: {fault}", self.path.display()))
+    }
+
+    fn report_no_device_code(&self, console: &mut Console) -> Outcome {
+        for item in self.selected() {
+            if let Item::Member(member) = item {
+                self.announce_member(member, console)?;
+            }
+        }
+        let cause = match self.items.is_foreign() {
+            true => ": it is not an executable, library, object, fatbin or cubin",
+            false => "",
+        };
+        console.set_status(NO_DEVICE_CODE);
+        Ok(console.info(format_args!("File '{}' does not contain device code{cause}", self.path.display()))?)
+    }
+}

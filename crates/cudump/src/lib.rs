@@ -1,0 +1,47 @@
+//! An open replacement for NVIDIA's cuobjdump, nvdisasm and nvprune.
+//!
+//! This crate is the command. To read CUDA binaries from Rust, use `cudump-binary` and `cudump-sass`.
+
+mod console;
+mod cuobjdump;
+mod listing;
+mod nvdisasm;
+mod options;
+mod ordered;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use console::{Console, Outcome, Stop};
+
+const USAGE: &str = "\
+Usage: cudump COMMAND [options] FILE
+
+Commands:
+  cuobjdump   list, print or extract the device code in a CUDA binary
+  nvdisasm    disassemble a file of raw instruction words
+
+Each command has a --help. For a start:
+  cudump cuobjdump -sass libkernels.so
+";
+
+/// Runs a command line, given without the program's name, on the standard streams.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let mut arguments = arguments.into_iter();
+    let command = arguments.next().unwrap_or_else(|| "--help".into());
+    let arguments = arguments.collect();
+    match &*command.to_string_lossy() {
+        "cuobjdump" => Console::run("cuobjdump", |console| cuobjdump::run(arguments, console)),
+        "nvdisasm" => Console::run("nvdisasm", |console| nvdisasm::run(arguments, console)),
+        other => Console::run("cudump", |console| run_own(other, console)),
+    }
+}
+
+fn run_own(argument: &str, console: &mut Console) -> Outcome {
+    match argument {
+        "-h" | "--help" => Ok(console.out.write_all(USAGE.as_bytes())?),
+        "-V" | "--version" => Ok(writeln!(console.out, "cudump {}", env!("CARGO_PKG_VERSION"))?),
+        _ => Err(Stop::fatal(format_args!("Unknown command '{argument}'; the commands are cuobjdump and nvdisasm"))),
+    }
+}

@@ -1,0 +1,18 @@
+//! Listings of machine code in NVIDIA's layout.
+//!
+//! The column of the hex words depends on the longest instruction of a whole cubin, so a listing takes two passes:
+//! [`Disassembly`] turns words into compact text, in parallel, and [`Lines`] lays that text out as it is written.
+
+mod disassembly;
+pub mod header_flags;
+mod lines;
+
+pub use disassembly::{Block, Disassembly};
+pub use lines::Lines;
+
+pub const WORD_SIZE: usize = 16;
+
+/// An address has four hex digits, or as many as it needs.
+fn address_digits(address: u64) -> usize {
+    (address | 0x1000).ilog2() as usize / 4 + 1
+}

@@ -1,0 +1,113 @@
+//! Prepares items on several threads and consumes them in order, with a bounded amount of work in flight.
+
+use std::collections::VecDeque;
+use std::sync::mpsc;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Less work than this is done sooner than threads start.
+const WORK_FOR_THREADS: u64 = 256 << 10;
+/// The work that may be under way or waiting to be consumed, beyond the item that is next.
+const WORK_IN_FLIGHT: u64 = 24 << 20;
+const ITEMS_IN_FLIGHT_PER_THREAD: usize = 16;
+/// One thread writes the output, and it cannot keep up with more than this.
+const MAX_THREADS: usize = 12;
+
+/// `work` tells how many bytes `prepare` goes through for an item. `consume` runs on the calling thread.
+pub fn for_each<Item: Send, Prepared: Send, Error>(
+    items: impl Iterator<Item = Item>,
+    work: impl Fn(&Item) -> u64,
+    prepare: impl Fn(Item) -> Prepared + Sync,
+    mut consume: impl FnMut(Prepared) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut items = items.peekable();
+    let mut work_done = 0_u64;
+    while let Some(item) = items.next_if(|item| work_done.saturating_add(work(item)) < WORK_FOR_THREADS) {
+        work_done += work(&item);
+        consume(prepare(item))?;
+    }
+    let Some(pool) = items.peek().and_then(|_| start_threads()) else {
+        return items.try_for_each(|item| consume(prepare(item)));
+    };
+
+    pool.in_place_scope_fifo(|scope| {
+        let max_items = ITEMS_IN_FLIGHT_PER_THREAD * pool.current_num_threads();
+        let mut queue = VecDeque::new();
+        let mut work_in_flight = 0;
+        loop {
+            while queue.len() < 2 || (queue.len() < max_items && work_in_flight < WORK_IN_FLIGHT) {
+                let Some(item) = items.next() else { break };
+                let work = work(&item).min(WORK_IN_FLIGHT);
+                let (sender, receiver) = mpsc::sync_channel(1);
+                let prepare = &prepare;
+                // Nobody receives once `consume` has failed.
+                let job = move || drop(sender.send(prepare(item)));
+                if work == 0 {
+                    job()
+                } else {
+                    scope.spawn_fifo(|_| job())
+                }
+                work_in_flight += work;
+                queue.push_back((work, receiver));
+            }
+            let Some((work, receiver)) = queue.pop_front() else { return Ok(()) };
+            // A job that sent nothing has panicked, which the scope passes on.
+            let Ok(prepared) = receiver.recv() else { return Ok(()) };
+            consume(prepared)?;
+            work_in_flight -= work;
+        }
+    })
+}
+
+/// Maps in parallel when called from a `prepare` that runs on the threads of [`for_each`].
+pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapped + Send + Sync) -> Vec<Mapped> {
+    use rayon::prelude::*;
+    match rayon::current_thread_index() {
+        Some(_) => parts.par_iter().map(map).collect(),
+        None => parts.iter().map(map).collect(),
+    }
+}
+
+/// `None` where there is one processor, or the system grants no threads.
+fn start_threads() -> Option<ThreadPool> {
+    let threads = std::thread::available_parallelism().ok()?.get().min(MAX_THREADS);
+    (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn keeps_the_order_and_bounds_the_work_in_flight() {
+        let work = |&number: &u64| number % 3 * WORK_IN_FLIGHT / 8;
+        let in_flight = AtomicU64::new(0);
+        let prepare = |number| {
+            assert!(in_flight.fetch_add(work(&number), Ordering::SeqCst) <= WORK_IN_FLIGHT);
+            number
+        };
+        let mut seen = Vec::new();
+        let consume = |number| {
+            in_flight.fetch_sub(work(&number), Ordering::SeqCst);
+            seen.push(number);
+            Ok::<(), ()>(())
+        };
+        for_each(0..1000, work, prepare, consume).unwrap();
+        assert_eq!(seen, Vec::from_iter(0..1000));
+    }
+
+    #[test]
+    fn stops_taking_items_once_consuming_fails() {
+        let consume = |number| if number == 5 { Err(number) } else { Ok(()) };
+        assert_eq!(for_each(0_u64.., |_| WORK_FOR_THREADS, |number| number, consume), Err(5));
+    }
+
+    #[test]
+    fn small_work_stays_on_the_calling_thread() {
+        let caller = std::thread::current().id();
+        let consume = |thread| if thread == caller { Ok(()) } else { Err(()) };
+        assert_eq!(for_each(0..100, |_| 1000, |_| std::thread::current().id(), consume), Ok(()));
+    }
+}
