@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::resolve::Resolver;
 use crate::syntax::{self, Block};
-use crate::{Bits, Domain, Error, Form, Location, RegisterClass};
+use crate::{Bits, Domain, Error, Form, Kind, Location, RegisterClass};
 
 /// The number in `sm_90`.
 pub type Architecture = u32;
@@ -60,7 +60,7 @@ impl Description {
         for (name, text) in files {
             blocks.extend(syntax::blocks(name, text)?);
         }
-        blocks.sort_by_key(|block| block.keyword != "architectures");
+        blocks.sort_by_key(|block| (block.keyword != "architectures", block.keyword != "register"));
         let mut description = Self::default();
         for block in blocks {
             let words = block.words()?;
@@ -88,6 +88,9 @@ impl Description {
             }
             ("table" | "part", [name, ..]) => {
                 let name = name.split(':').next().unwrap_or(name);
+                if Kind::built_in().any(|kind| kind.name() == name) || self.registers.iter().any(|(c, _)| c.name == name) {
+                    return Err(format!("`{name}` is the name of a kind of number or register"));
+                }
                 if let Some(earlier) = self.definitions.insert(name.into(), block.clone()) {
                     return Err(format!("`{name}` is already defined at {}", earlier.location));
                 }
@@ -121,7 +124,8 @@ impl Description {
         })
     }
 
-    fn ranges(&self, words: &[String]) -> Result<Vec<Architecture>, String> {
+    /// The architectures that words such as `sm75..sm89` stand for.
+    pub fn ranges(&self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Architecture>, String> {
         let position = |name: &str| {
             let number = architecture(name)?;
             let found = self.architectures.iter().position(|&known| known == number);
@@ -129,6 +133,7 @@ impl Description {
         };
         let mut all = Vec::new();
         for word in words {
+            let word = word.as_ref();
             let (first, last) = word.split_once("..").unwrap_or((word, word));
             let range = self.architectures.get(position(first)?..=position(last)?).filter(|range| !range.is_empty());
             all.extend(range.ok_or(format!("`{word}` runs backwards"))?);

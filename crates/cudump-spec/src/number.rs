@@ -84,6 +84,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Those that every description has.
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        [Self::Unsigned, Self::Signed, Self::Target].into_iter().chain(FloatFormat::ALL.map(Self::Float))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Register(class) => &class.name,

@@ -1,7 +1,7 @@
 //! Gives the words of a form their meaning on one architecture.
 
 use crate::syntax::{self, Block, integer};
-use crate::{Architecture, Barriers, Bits, Case, Choice, Description, Error, FloatFormat, Form, FormSource, Kind};
+use crate::{Architecture, Barriers, Bits, Case, Choice, Description, Error, Form, FormSource, Kind};
 use crate::{Location, Number, Pattern, Piece, RegisterClass, Table, Template, Test};
 
 const MAX_TABLE_BITS: u32 = 14;
@@ -156,8 +156,7 @@ impl<'a> Resolver<'a> {
 
     fn kind(&self, name: &str) -> Option<Kind> {
         let registers = self.classes.iter().cloned().map(Kind::Register);
-        let others = [Kind::Unsigned, Kind::Signed, Kind::Target].into_iter().chain(FloatFormat::ALL.map(Kind::Float));
-        registers.chain(others).find(|kind| kind.name() == name)
+        registers.chain(Kind::built_in()).find(|kind| kind.name() == name)
     }
 
     fn definition(&self, name: &str, keyword: &str) -> Result<&'a Block, String> {

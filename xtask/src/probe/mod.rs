@@ -2,6 +2,7 @@
 
 mod base;
 mod bench;
+mod cases;
 mod draft;
 mod edit;
 mod factor;
@@ -9,6 +10,7 @@ mod fit;
 mod group;
 mod line;
 mod oracle;
+mod real;
 mod samples;
 mod spell;
 mod survey;
@@ -21,11 +23,14 @@ use anyhow::{Result, bail, ensure};
 use cudump_spec::{Architecture, Description};
 use fastrand::Rng;
 
+use self::cases::Cases;
 use self::edit::{Changes, Files};
 use self::oracle::Oracle;
 use self::survey::{Findings, Known};
 use self::target::Target;
 use crate::{toolkit, workspace_root};
+
+const CASES: &str = "cases.tsv";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,6 +39,9 @@ pub struct Options {
     /// Only these opcodes, in hex
     #[arg(long, value_delimiter = ',', value_parser = parse_opcode)]
     opcode: Vec<u64>,
+    /// Also study the words of these cubins, fatbins or libraries
+    #[arg(long, num_args = 1..)]
+    real: Vec<PathBuf>,
     /// Change nothing, and fail if there is something to change
     #[arg(long)]
     check: bool,
@@ -74,9 +82,13 @@ pub fn run(options: &Options) -> Result<()> {
         may_write &= changes.withdrawn.is_empty();
         files = files.changed(&target, &changes)?;
         files.write(&proposal)?;
-        files.description()?.instruction_set(architecture)?;
+        let description = files.description()?;
+        description.instruction_set(architecture)?;
         if may_write {
             files.write(&folder)?;
+            let mut cases = Cases::read(&folder.join(CASES), &description)?;
+            cases.extend(&oracle, &target, &description)?;
+            cases.write(&folder.join(CASES), &description)?;
         }
     }
     if files != Files::read(&folder)? {
@@ -92,7 +104,10 @@ fn probe(oracle: &Oracle, target: &Target, description: &Description, options: &
     candidates.extend(live_opcodes(oracle, target).into_iter().filter(|o| !candidates.contains_key(o)).map(|o| (o, vec![])).collect::<Vec<_>>());
     candidates.retain(|opcode, _| options.opcode.is_empty() || options.opcode.contains(opcode));
     let candidates: Vec<(u64, Vec<Known>)> = candidates.into_iter().collect();
-    let study = |(opcode, known): &(u64, Vec<Known>)| survey::study(oracle, target, *opcode, known, &[], options.seed);
+    let real = real::words(&options.real, target)?;
+    let study = |(opcode, known): &(u64, Vec<Known>)| {
+        survey::study(oracle, target, *opcode, known, real.get(opcode).map_or(&[], Vec::as_slice), options.seed)
+    };
     let (mut changes, mut failure_count) = (Changes::default(), 0);
     for ((opcode, _), findings) in candidates.iter().zip(oracle.together(&candidates, study)?) {
         let Findings { adopted, refuted, drafted, failures } = findings;

@@ -29,6 +29,7 @@ impl<'a> Speller<'a> {
             speller.taken.insert(name);
         }
         speller.taken.extend(target.classes.iter().map(|class| class.name.clone()));
+        speller.taken.extend(Kind::built_in().map(|kind| kind.name().to_owned()));
         Ok(speller)
     }
 

@@ -150,17 +150,25 @@ impl Survey<'_> {
         let free = target.body() | target.guard.mask();
         let mut origins = vec![blank];
         let mut words = self.real.to_vec();
+        let mut selectors = 0;
         for (form, domain) in self.forms() {
             let members = samples::members(target, form, blank, 8, &mut rng);
             let edges = domain.exceptions.iter().map(|exception| exception.force(members[0]));
             words.extend(edges.chain(Bits::of_mask(form.pattern.mask & free).0.iter().map(|bit| members[0] ^ 1 << bit)));
             origins.extend(members);
+            selectors |= domain.exceptions.iter().fold(form.pattern.mask, |mask, e| mask | e.mask) & !outline(form).1 & free;
         }
+        // Rare forms hide in the combinations of the bits that tell the known ones apart.
+        let combinations = if selectors == 0 { 0 } else { 1 << selectors.count_ones().min(10) };
+        words.extend((0..combinations).map(|_| origins[rng.usize(1..origins.len())] ^ rng.u128(..) & selectors));
         let count = WORDS_PER_SWEEP + 4 * origins.len();
         let mut stray = |origins: &[u128], index: usize, least_thinning: usize| {
             let origin = if index % 4 + least_thinning == 0 { blank } else { origins[rng.usize(..origins.len())] };
             let thinning = rng.usize(least_thinning..5);
-            origin ^ noise(&mut rng, thinning) & free
+            // Some forms exist only where a register that they do not use is RZ.
+            let bytes = target.operand_bytes().filter(|_| index % 3 == 0 && rng.bool());
+            let zero_registers = bytes.fold(0, |mask, byte| mask | 0xff << (8 * byte));
+            origin ^ noise(&mut rng, thinning) & free | zero_registers
         };
         words.extend((0..count).map(|index| stray(&origins, index, 0)));
         // With nothing valid in sight, breed the words that have the fewest reserved fields.

@@ -1,5 +1,7 @@
 //! What the prober must know of an architecture before it can ask anything.
 
+use std::ops::Range;
+
 use cudump_spec::{Architecture, Barriers, Bits, Description, Form, Pattern, RegisterClass};
 
 use super::oracle::Reply;
@@ -77,6 +79,15 @@ impl Target {
     pub fn pack(&self, words: &[Option<u128>]) -> Vec<u8> {
         let nop = self.plain_schedule().force(NOP);
         words.iter().flat_map(|word| word.unwrap_or(nop).to_le_bytes()).collect()
+    }
+
+    pub fn unpack<'a>(&self, code: &'a [u8]) -> impl Iterator<Item = u128> + use<'a> {
+        code.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes))
+    }
+
+    /// The bytes of a word that mostly hold registers and immediates.
+    pub fn operand_bytes(&self) -> Range<usize> {
+        2..9
     }
 
     pub fn index_at(&self, address: u64) -> Option<usize> {

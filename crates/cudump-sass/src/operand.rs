@@ -1,0 +1,177 @@
+use std::fmt;
+
+use crate::print::{NUMBER_CAPACITY, write_number};
+use crate::tables::{Kind, Number, Part, Parts, Span};
+
+/// One operand of an instruction. [`Display`](fmt::Display) gives its text in a listing, which may be empty.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub(crate) steps: Span,
+    pub(crate) word: u128,
+    pub(crate) next: u64,
+}
+
+/// What an operand refers to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OperandKind {
+    /// A register or predicate, and for an indirect branch also its offset.
+    Register,
+    /// A number that the instruction holds.
+    Immediate,
+    /// An address in the code.
+    Target,
+    /// A place in a constant bank, as in `c[0x0][0x210]`.
+    Constant,
+    /// Anything else in brackets: a memory address, an attribute or a descriptor.
+    Address,
+    /// Something known by its name, as in `SR_TID.X` or `2D`.
+    Name,
+}
+
+/// A register or number within an operand.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A register or predicate.
+    Register(Register),
+    /// An integer, signed or not as a listing shows it.
+    Integer(i128),
+    /// A floating-point number of any width. All of them fit exactly.
+    Float(f64),
+    /// Where a branch goes, counted like the instruction's own address.
+    Target(i64),
+}
+
+/// A register or predicate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Register {
+    /// The file that it belongs to.
+    pub file: RegisterFile,
+    /// Its number in that file.
+    pub number: u8,
+    /// Whether it always reads as zero or true, like `RZ` and `PT`.
+    pub is_constant: bool,
+}
+
+/// A kind of register.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RegisterFile {
+    /// `R0` and so on, one for each thread.
+    General,
+    /// `UR0` and so on, one for each warp.
+    Uniform,
+    /// `P0` and so on.
+    Predicate,
+    /// `UP0` and so on.
+    UniformPredicate,
+    /// `B0` and so on, at which a warp's threads reconverge.
+    Barrier,
+}
+
+impl Operand {
+    /// What the operand refers to.
+    pub fn kind(&self) -> OperandKind {
+        let bracketed = self.texts().find_map(|text| text.split_once('['));
+        match (bracketed.map(|(space, _)| space.trim_start_matches(['-', '~', '|'])), self.values().next()) {
+            (Some("c" | "cx"), _) => OperandKind::Constant,
+            (Some(_), _) => OperandKind::Address,
+            (None, Some(Value::Register(_))) => OperandKind::Register,
+            (None, Some(Value::Target(_))) => OperandKind::Target,
+            (None, Some(Value::Integer(_) | Value::Float(_))) => OperandKind::Immediate,
+            (None, None) => OperandKind::Name,
+        }
+    }
+
+    /// Its registers and numbers from left to right, with those that a listing leaves out, such as a zero offset.
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        let operand = *self;
+        Parts::complete(self.steps, self.word).filter_map(move |part| match part {
+            Part::Text(_) => None,
+            Part::Number(number) => Some(operand.value(number)),
+        })
+    }
+
+    /// Whether a listing shows it. One with its default value, such as an unused `PT`, is often left out.
+    pub fn is_shown(&self) -> bool {
+        Parts::shown(self.steps, self.word).any(|part| !matches!(part, Part::Text(text) if text.length == 0))
+    }
+
+    /// Whether it has a `-` that is not part of a number.
+    pub fn is_negated(&self) -> bool {
+        self.texts().any(|text| text.starts_with('-'))
+    }
+
+    /// Whether it has a `~` or a `!`.
+    pub fn is_inverted(&self) -> bool {
+        self.texts().any(|text| text.contains(['~', '!']))
+    }
+
+    /// Whether it stands between `|` and `|`.
+    pub fn is_absolute(&self) -> bool {
+        self.texts().any(|text| text.contains('|'))
+    }
+
+    /// What follows its registers, without the dots: `reuse`, `H0_H0`, `64`, `X4` and the like.
+    pub fn suffixes(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let texts = (self.kind() != OperandKind::Name).then(|| self.texts()).into_iter().flatten();
+        texts.flat_map(|text| text.split('.').skip(1)).filter_map(|rest| rest.split(['+', ']', '|']).next())
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &'static str> + use<> {
+        Parts::complete(self.steps, self.word).filter_map(|part| match part {
+            Part::Text(spelling) => Some(spelling.as_str()),
+            Part::Number(_) => None,
+        })
+    }
+
+    fn value(&self, number: &Number) -> Value {
+        let value = number.value(self.word, self.next);
+        match number.kind {
+            Kind::Register(file, constant) => {
+                Value::Register(Register { file, number: value as u8, is_constant: value == i64::from(constant) })
+            }
+            Kind::Unsigned => Value::Integer((value as u64).into()),
+            Kind::Signed => Value::Integer(value.into()),
+            Kind::Target => Value::Target(value),
+            Kind::Float(format) => Value::Float(format.to_f64(value as u64)),
+        }
+    }
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Parts::shown(self.steps, self.word).try_for_each(|part| match part {
+            Part::Text(spelling) => f.write_str(spelling.as_str()),
+            Part::Number(number) => match self.value(number) {
+                Value::Register(register) => register.fmt(f),
+                _ => {
+                    let mut text = [0; NUMBER_CAPACITY];
+                    let length = write_number(number.kind, number.value(self.word, self.next), &mut text);
+                    f.write_str(&String::from_utf8_lossy(&text[..length]))
+                }
+            },
+        })
+    }
+}
+
+impl fmt::Debug for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Operand({:?} `{self}`)", self.kind())
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (prefix, constant) = match self.file {
+            RegisterFile::General => ("R", "Z"),
+            RegisterFile::Uniform => ("UR", "Z"),
+            RegisterFile::Predicate => ("P", "T"),
+            RegisterFile::UniformPredicate => ("UP", "T"),
+            RegisterFile::Barrier => ("B", ""),
+        };
+        if self.is_constant { write!(f, "{prefix}{constant}") } else { write!(f, "{prefix}{}", self.number) }
+    }
+}

@@ -1,2 +1,0 @@
-pub struct Compiled;
-pub fn compile() {}

@@ -1,0 +1,159 @@
+//! Templates as straight lists of steps. For printing, neighbouring pieces are fused into one look-up.
+
+use super::array::COPY_WIDTH;
+use super::{Compiler, length_bounds, pattern};
+use crate::{Bits, Case, Choice, Form, Kind, Number, Pattern, Piece, Table, Template};
+
+/// A register and one flag. Wider tables would save a step, and cost more in cache misses.
+const MOST_FUSED_BITS: u32 = 9;
+/// The printer keeps its position in a byte.
+const LONGEST_TEXT: usize = 253;
+
+/// The whole form as one template, with a space after the modifiers and a comma after each operand that prints.
+pub fn listing(form: &Form) -> Result<Template, String> {
+    let mut all = Template::text(&form.mnemonic);
+    all.append(&form.modifiers);
+    all.push(Piece::Text(" ".into()));
+    for operand in &form.operands {
+        all.append(&with_comma(operand).ok_or("an operand that can be empty must be a single table or choice")?);
+    }
+    let (longest, _) = length_bounds(&all);
+    if longest > LONGEST_TEXT { Err(format!("the text may take {longest} bytes, of at most {LONGEST_TEXT}")) } else { Ok(all) }
+}
+
+fn with_comma(operand: &Template) -> Option<Template> {
+    let piece = match &operand.0[..] {
+        _ if length_bounds(operand).1 > 0 => {
+            let mut followed = operand.clone();
+            followed.push(Piece::Text(", ".into()));
+            return Some(followed);
+        }
+        [] => return Some(Template::default()),
+        [Piece::Table(table)] => {
+            let follow = |text: &String| if text.is_empty() { String::new() } else { format!("{text}, ") };
+            let entries = table.entries.iter().map(|entry| entry.as_ref().map(follow)).collect();
+            Piece::Table(Table { bits: table.bits.clone(), entries })
+        }
+        [Piece::Choice(choice)] if choice.templates().all(|template| with_comma(template).is_some()) => {
+            Piece::Choice(choice.map(|template| with_comma(template).unwrap_or_default()))
+        }
+        _ => return None,
+    };
+    Some(Template(vec![piece]))
+}
+
+/// The `ShortField` expression for bits that lie in two runs, of which none crosses the middle of the word.
+pub fn short_field(bits: &Bits) -> Option<String> {
+    let runs: Vec<&[u8]> = bits.0.chunk_by(|a, b| a + 1 == *b && *b != 64).collect();
+    if runs.len() > 2 || bits.width() > 16 {
+        return None;
+    }
+    let mut placed = 0;
+    let [first, second] = [0, 1].map(|index| {
+        let run = runs.get(index).copied().unwrap_or_default();
+        let start = run.first().copied().unwrap_or(0);
+        let (rotation, mask) = (start.wrapping_sub(placed) % 64, ((1u32 << run.len()) - 1) << placed);
+        placed += run.len() as u8;
+        format!("({}, {rotation}, {mask})", start / 64)
+    });
+    Some(format!("ShortField([{first}, {second}])"))
+}
+
+/// Whether one look-up can print the pieces.
+fn is_fusable(template: &Template) -> bool {
+    let is_small = |piece: &&Piece| !matches!(piece, Piece::Number(Number { kind: Kind::Target | Kind::Float(_), .. }));
+    let bits = Bits::of_mask(template.support());
+    bits.width() <= MOST_FUSED_BITS
+        && short_field(&bits).is_some()
+        && length_bounds(template).0 <= COPY_WIDTH
+        && template.pieces().iter().all(is_small)
+}
+
+impl Compiler {
+    /// The `Span` of the template's steps.
+    pub(super) fn program(&mut self, template: &Template, fused: bool) -> String {
+        let steps = self.sequence(template, fused);
+        self.steps.add(steps)
+    }
+
+    fn sequence(&mut self, template: &Template, fused: bool) -> Vec<String> {
+        let mut steps = Vec::new();
+        let mut rest = &template.0[..];
+        while let Some(first) = rest.first() {
+            let fuses = |count: &usize| fused && is_fusable(&Template(rest[..*count].to_vec()));
+            let count = (1..=rest.len()).take_while(fuses).last();
+            steps.extend(match (count, first) {
+                (Some(count), _) => self.look_up(Template(rest[..count].to_vec())),
+                (None, Piece::Text(_) | Piece::Table(_)) => self.look_up(Template(vec![first.clone()])),
+                (None, Piece::Number(number)) => vec![self.number(number)],
+                (None, Piece::Choice(choice)) => self.choice(choice, fused),
+            });
+            rest = &rest[count.unwrap_or(1)..];
+        }
+        steps
+    }
+
+    /// One step, or several where a spelling is longer than one copy.
+    fn look_up(&mut self, template: Template) -> Vec<String> {
+        if let Some(steps) = self.lookups.get(&template) {
+            return steps.clone();
+        }
+        let bits = Bits::of_mask(template.support());
+        let texts: Vec<String> = (0..=bits.all_ones()).map(|value| template.print(bits.set(0, value), 0)).collect();
+        let longest = texts.iter().map(String::len).max().unwrap_or(0);
+        let step = |start: usize| {
+            let slice = |text: &String| text.chars().skip(start).take(COPY_WIDTH).collect();
+            let table = self.texts.table(texts.iter().map(slice).collect());
+            match short_field(&bits) {
+                Some(field) => format!("Step::Text({field}, {table})"),
+                None => format!("Step::ScatteredText({}, {table})", self.field(&bits)),
+            }
+        };
+        let steps: Vec<String> = (0..longest).step_by(COPY_WIDTH).map(step).collect();
+        self.lookups.insert(template, steps.clone());
+        steps
+    }
+
+    fn field(&mut self, bits: &Bits) -> String {
+        self.runs.add(bits.runs().map(|(start, width)| format!("Run({start}, {width})")).collect())
+    }
+
+    fn number(&mut self, number: &Number) -> String {
+        let Number { inverted, bias, .. } = number;
+        let (kind, padding) = match &number.kind {
+            Kind::Register(class) => (format!("Register(files::{}, {})", class.name, class.constant.as_ref().map_or(u16::MAX, |_| (1 << class.width) - 1)), 0),
+            Kind::Unsigned => ("Unsigned".into(), 0),
+            Kind::Signed => ("Signed".into(), 0),
+            Kind::Target => ("Target".into(), 0),
+            Kind::Float(format) => {
+                (format!("Float(FloatFormat({}, {}))", format.exponent, format.fraction), format.width() - number.bits.width())
+            }
+        };
+        let (field, shift) = (self.field(&number.bits), number.shift + padding);
+        let number = format!("Number {{ kind: Kind::{kind}, field: {field}, inverted: {inverted}, shift: {shift}, bias: {bias} }}");
+        format!("Step::Number({})", self.numbers.start_of(vec![number]))
+    }
+
+    /// Each case is its tests, which skip it on failure, then its template, then a skip to the end.
+    fn choice(&mut self, choice: &Choice, fused: bool) -> Vec<String> {
+        let mut steps = self.sequence(&choice.otherwise, fused);
+        for case in choice.cases.iter().rev() {
+            let mut body = self.sequence(&case.template, fused);
+            body.push(format!("Step::Skip({})", steps.len()));
+            for alternatives in alternatives(case).into_iter().rev() {
+                let patterns = self.patterns.add(alternatives.iter().map(pattern).collect());
+                body.insert(0, format!("Step::SkipUnless({patterns}, {})", body.len()));
+            }
+            steps.splice(0..0, body);
+        }
+        steps
+    }
+}
+
+/// Lists of patterns, of each of which one must match. All tests for a single value make the first.
+fn alternatives(case: &Case) -> Vec<Vec<Pattern>> {
+    let lists = case.tests.iter().map(|test| test.values.iter().map(|&value| test.bits.equal_to(value)).collect());
+    let (single, several): (Vec<Vec<Pattern>>, _) = lists.partition(|list: &Vec<Pattern>| list.len() == 1);
+    let all = single.concat().into_iter().try_fold(Pattern::default(), Pattern::and);
+    [all.into_iter().collect()].into_iter().chain(several).collect()
+}

@@ -1,0 +1,104 @@
+//! What descriptions mean, and how each kind of mistake in one is reported.
+
+use std::collections::BTreeMap;
+
+use cudump_spec::{Description, Error, compile};
+
+const FAMILY: &str = "
+architectures sm1 sm2 sm3
+opcode 0:4
+guard 4:4
+register P 3 PT
+register R 4 RZ on sm1..sm2
+register R 8 RZ on sm3
+table size:2 0= 1=.64 2=.128
+part Ra \"{R@16}\"
+";
+
+fn describe(text: &str) -> Result<Description, Error> {
+    Description::parse(&BTreeMap::from([("family.isa".into(), FAMILY.into()), ("test.isa".into(), text.into())]))
+}
+
+fn print(text: &str, sm: u32, word: u128) -> Option<String> {
+    let set = describe(text).unwrap().instruction_set(sm).unwrap();
+    set.find(word as u64 & 15, word).map(|(form, ..)| form.print(word, 0x100))
+}
+
+fn error(text: &str) -> String {
+    describe(text).and_then(|description| compile(&description)).unwrap_err().to_string()
+}
+
+#[test]
+fn flags_tables_and_numbers_print() {
+    let text = "form LD{.E@8}{.U@~9}{size@10} {Ra}, {int@24:4,32:4*4}, {uint@36:2+1}, {target@40:8*16}\n on sm1 opcode 1";
+    assert_eq!(print(text, 1, 0xff_3f_0e_03_05_01).unwrap(), "LD.E.U.64 R3, -0x8, 0x4, 0xf0");
+}
+
+#[test]
+fn a_value_without_a_spelling_is_not_of_the_form() {
+    assert_eq!(print("form LD{size@10}\n on sm1 opcode 1", 1, 0xc01), None);
+}
+
+#[test]
+fn registers_follow_the_architecture() {
+    let text = "part optional\n when Ra=RZ \"\"\n else \"{Ra}\"\nform MOV {optional}, PT\n on sm1..sm3 opcode 1";
+    assert_eq!(print(text, 2, 0x0f_0001).unwrap(), "MOV PT");
+    assert_eq!(print(text, 3, 0x0f_0001).unwrap(), "MOV R15, PT");
+    assert_eq!(print(text, 3, 0xff_0001).unwrap(), "MOV PT");
+}
+
+#[test]
+fn an_alias_wins_wherever_it_is_written() {
+    let (wide, narrow) = ("form ADD {Ra}\n on sm1 opcode 1\n", "form CLEAR\n on sm1 opcode 1 match Ra=RZ\n");
+    for text in [[wide, narrow].concat(), [narrow, wide].concat()] {
+        assert_eq!(print(&text, 1, 0xf_0001).unwrap(), "CLEAR");
+        assert_eq!(print(&text, 1, 0x2_0001).unwrap(), "ADD R2");
+    }
+}
+
+#[test]
+fn gaps_and_exceptions_keep_forms_apart() {
+    let text = "form A{size@8}\n on sm1 opcode 1 except 10=1\nform B\n on sm1 opcode 1 match 8:2=3\n\
+                form C\n on sm1 opcode 1 match 8=0 10=1";
+    assert_eq!([0x101, 0x301, 0x401].map(|word| print(text, 1, word).unwrap()), ["A.64", "B", "C"]);
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    assert_eq!(print("\u{feff}form A {Ra} # é\r\n\ton sm1 opcode 1\r\n", 1, 0x2_0001).unwrap(), "A R2");
+}
+
+#[test]
+fn mistakes_name_their_line() {
+    let cases = [
+        ("form A\n on sm1 opcode 1 match 8=1\nform B\n on sm1 opcode 1 match 9=1", "test.isa:3: on sm1, this form and the one at test.isa:1"),
+        ("form A\n on sm1 opcode 1\nform B\n on sm1 opcode 1", "neither is narrower"),
+        ("form A {Rx}\n on sm1 opcode 1", "test.isa:1: there is no part `Rx`"),
+        ("form A{width@8}\n on sm1 opcode 1", "test.isa:1: there is no table `width`"),
+        ("form A{size@8:3}\n on sm1 opcode 1", "test.isa:1: table `size` takes 2 bits"),
+        ("form A {Ra\n on sm1 opcode 1", "test.isa:1: a brace is not closed"),
+        ("form A {R@126}\n on sm1 opcode 1", "test.isa:1: `126:4` is not a bit"),
+        ("form A {int@8:4*3}\n on sm1 opcode 1", "test.isa:1: a scale is a power of two"),
+        ("form A\n on sm9 opcode 1", "test.isa:1: `sm9` is not among"),
+        ("form A\n on sm3..sm1 opcode 1", "test.isa:1: `sm3..sm1` runs backwards"),
+        ("form A\n on sm1", "test.isa:1: the form has no `opcode`"),
+        ("form A\n on sm1 opcode 16", "an opcode of 4 bits"),
+        ("form A\n on sm1 opcode 1 match 0=0", "test.isa:1: `0=0` contradicts"),
+        ("form A\n on sm1 opcode 1 match 8=2", "test.isa:1: `8=2` does not fit"),
+        ("form A\n on sm1 opcode 1 except 0=1", "test.isa:1: no word matches"),
+        ("form A\n on sm1 opcode 1 guard Q", "test.isa:1: `guard Q` is not understood"),
+        ("form A {-@8}{|@9}\n on sm1 opcode 1", "test.isa:1: an operand that can be empty"),
+        ("table t:1 0=a 0=b\nform A{t@8}\n on sm1 opcode 1", "test.isa:1: value 0 has two spellings"),
+        ("table f16:1 0=", "test.isa:1: `f16` is the name of a kind"),
+        ("table size:1 0=", "test.isa:1: `size` is already defined at family.isa:8"),
+        ("part p \"{p}\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: the part is defined by itself"),
+        ("part p\n when 8=1 \"x\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: a part is one template"),
+        ("part p\n when 8 \"x\"\n else \"\"\nform A {p}\n on sm1 opcode 1", "test.isa:2: `8` is not like BITS=VALUE"),
+        ("part p \"x", "test.isa:1: a quote is not closed"),
+        (" on sm1", "test.isa:1: an indented line"),
+        ("from A", "test.isa:1: `from` is no keyword"),
+    ];
+    for (text, expected) in cases {
+        assert!(error(text).contains(expected), "{text:?} gave {:?}", error(text));
+    }
+}
