@@ -7,11 +7,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Less work than this is done sooner than threads start.
 const WORK_FOR_THREADS: u64 = 256 << 10;
-/// The work that may be under way or waiting to be consumed, beyond the item that is next.
-const WORK_IN_FLIGHT: u64 = 24 << 20;
+/// No further item is started while this much is under way or waiting to be consumed, unless there is only one.
+const WORK_IN_FLIGHT_PER_THREAD: u64 = 3 << 20;
 const ITEMS_IN_FLIGHT_PER_THREAD: usize = 16;
 /// One thread writes the output, and it cannot keep up with more than this.
-const MAX_THREADS: usize = 12;
+const MAX_THREADS: usize = 8;
 
 /// `work` tells how many bytes `prepare` goes through for an item. `consume` runs on the calling thread.
 pub fn for_each<Item: Send, Prepared: Send, Error>(
@@ -32,12 +32,13 @@ pub fn for_each<Item: Send, Prepared: Send, Error>(
 
     pool.in_place_scope_fifo(|scope| {
         let max_items = ITEMS_IN_FLIGHT_PER_THREAD * pool.current_num_threads();
+        let max_work = WORK_IN_FLIGHT_PER_THREAD * pool.current_num_threads() as u64;
         let mut queue = VecDeque::new();
         let mut work_in_flight = 0;
         loop {
-            while queue.len() < 2 || (queue.len() < max_items && work_in_flight < WORK_IN_FLIGHT) {
+            while queue.len() < 2 || (queue.len() < max_items && work_in_flight < max_work) {
                 let Some(item) = items.next() else { break };
-                let work = work(&item).min(WORK_IN_FLIGHT);
+                let work = work(&item).min(max_work);
                 let (sender, receiver) = mpsc::sync_channel(1);
                 let prepare = &prepare;
                 // Nobody receives once `consume` has failed.
@@ -82,10 +83,11 @@ mod tests {
 
     #[test]
     fn keeps_the_order_and_bounds_the_work_in_flight() {
-        let work = |&number: &u64| number % 3 * WORK_IN_FLIGHT / 8;
+        let work = |&number: &u64| number % 3 * WORK_IN_FLIGHT_PER_THREAD / 4;
         let in_flight = AtomicU64::new(0);
         let prepare = |number| {
-            assert!(in_flight.fetch_add(work(&number), Ordering::SeqCst) <= WORK_IN_FLIGHT);
+            let earlier = in_flight.fetch_add(work(&number), Ordering::SeqCst);
+            assert!(earlier <= (MAX_THREADS as u64 + 1) * WORK_IN_FLIGHT_PER_THREAD);
             number
         };
         let mut seen = Vec::new();

@@ -18,7 +18,7 @@ mod field {
     pub const OFFSET_IN_GROUP: usize = 0x04;
     pub const PAYLOAD_SIZE: usize = 0x08;
     pub const PACKED_SIZE: usize = 0x10;
-    /// The offset of {offset, length} of the options, or in a group of {count, size} of its members' headers.
+    /// The offset of {offset, length} of the options, or of a group's table: {count, size}, then the members' headers.
     pub const RECORD: usize = 0x14;
     pub const MINOR_VERSION: usize = 0x18;
     pub const MAJOR_VERSION: usize = 0x1a;
@@ -179,7 +179,8 @@ impl<'a> Entry<'a> {
     fn parse_members(&self, packed: Packed<'a>) -> Result<Vec<Self>> {
         let offset = u64::from(self.fields.u32(field::RECORD));
         let table = Fields::<8>(bytes::array(self.header, offset, "the table of members")?);
-        let mut rest = bytes::slice(self.header, offset + 8, table.u32(4).into(), "the table of members")?;
+        let whole = bytes::slice(self.header, offset, table.u32(4).into(), "the table of members")?;
+        let mut rest = whole.get(table.0.len()..).unwrap_or_default();
         let group = Arc::new(Group { packed, unpacked: OnceLock::new() });
         let members = (0..table.u32(0)).map(|_| {
             let fields = Fields(bytes::array(rest, 0, "a member's header")?);

@@ -24,7 +24,7 @@ enum Step<'a> {
 pub fn run(input: &Input<'_>, cubins: Option<&[String]>, ptx: Option<&[String]>, console: &mut Console) -> Outcome {
     let patterns = |kind| if kind == Kind::Cubin { cubins } else { ptx };
     let steps = || {
-        let mut namer = Namer::new(input.path);
+        let mut namer = Namer::new(input);
         input.selected().filter_map(move |item| {
             let Item::Code(code) = item else { return Some(Step::Other(item)) };
             match namer.name(Kind::of(&code)?, &code) {

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::iter;
 
-use cudump_binary::{Binary, Contents, Cubin, Entry, EntryKind, Error, FatbinSection, Location, Object, Target};
+use cudump_binary::{
+    Binary, Contents, Cubin, Entry, EntryKind, Error, FatbinSection, Location, Object, Target, Variant,
+};
 
 /// Which fatbin entries to show.
 #[derive(Clone, Copy)]
@@ -81,6 +83,11 @@ impl<'a> Items<'a> {
             (Item::Code(Code::Entry { entry, .. }), Some(wanted)) if entry.kind().has_target() => {
                 entry.target().number == wanted.number
             }
+            // For a bare cubin, NVIDIA's tool is content if both or neither are `a` targets.
+            (Item::Code(bare @ Code::Bare(_)), Some(wanted)) => bare.target().ok().is_none_or(|target| {
+                let is_specific = |target: Target| target.variant == Variant::Specific;
+                target.number == wanted.number || is_specific(target) == is_specific(wanted)
+            }),
             _ => true,
         })
     }

@@ -1,4 +1,4 @@
-//! `-lelf` and `-lptx`, which read nothing but the entries' headers.
+//! `-lelf` and `-lptx`.
 
 use std::io::{self, Write};
 
@@ -11,7 +11,7 @@ use crate::console::{Console, Outcome};
 pub fn run(input: &Input<'_>, cubins: bool, ptx: bool, console: &mut Console) -> Outcome {
     let wanted = [cubins.then_some(Kind::Cubin), ptx.then_some(Kind::Ptx)];
     let mut missing: Vec<Kind> = wanted.into_iter().flatten().collect();
-    let mut namer = Namer::new(input.path);
+    let mut namer = Namer::new(input);
     for item in input.selected() {
         match item {
             Item::Member(member) => input.announce_member(member, console)?,

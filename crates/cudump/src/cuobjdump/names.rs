@@ -1,9 +1,8 @@
 //! The names under which cubins and PTX files are listed.
 
-use std::path::Path;
+use cudump_binary::{Entry, EntryKind, Error, Target, Variant};
 
-use cudump_binary::{EntryKind, Error, Target, Variant};
-
+use super::Input;
 use super::items::Code;
 
 /// The two kinds of code that can be listed and extracted.
@@ -49,24 +48,36 @@ impl Name {
 /// Names the code of one file, in order.
 pub struct Namer {
     file_stem: Vec<u8>,
+    /// Release 13.5 refuses a file with code below sm_50, so the names that scripts know for it are those of 12.9.
+    follows_release_12: bool,
     cubins: usize,
     ptx_files: usize,
 }
 
 impl Namer {
-    pub fn new(file: &Path) -> Self {
-        Self { file_stem: stem(file.as_os_str().as_encoded_bytes()), cubins: 0, ptx_files: 0 }
+    pub fn new(input: &Input<'_>) -> Self {
+        let is_refused = |entry: &Entry<'_>| entry.kind().has_target() && entry.target().number < 50;
+        let follows_release_12 = input.items.code(input.selection).any(|code| code.entry().is_some_and(is_refused));
+        Self { file_stem: stem(input.path.as_os_str().as_encoded_bytes()), follows_release_12, cubins: 0, ptx_files: 0 }
+    }
+
+    /// NVIDIA takes it from the cubin itself, which does not know that it is for a family.
+    fn cubin_target(&self, code: &Code<'_>) -> Result<Target, Error> {
+        let target = code.target()?;
+        // CUDA 8 and 9 set a flag on Pascal cubins that 12.9 takes for the mark of an `a` target.
+        let has_flag = || code.cubin().is_ok_and(|cubin| cubin.flags() & 0x800 != 0);
+        let variant = match target.variant {
+            Variant::Family => Variant::Plain,
+            _ if self.follows_release_12 && target.number / 10 == 6 && has_flag() => Variant::Specific,
+            variant => variant,
+        };
+        Ok(Target { variant, ..target })
     }
 
     pub fn name(&mut self, kind: Kind, code: &Code<'_>) -> Result<Name, Error> {
-        let target = code.target()?;
-        let (count, ending) = match (kind, target.variant) {
-            // NVIDIA takes the architecture from the cubin itself, which does not know that it is for a family.
-            (Kind::Cubin, Variant::Family) => {
-                (&mut self.cubins, format!(".{}.cubin", Target { variant: Variant::Plain, ..target }))
-            }
-            (Kind::Cubin, _) => (&mut self.cubins, format!(".{target}.cubin")),
-            (Kind::Ptx, _) => (&mut self.ptx_files, format!(".{target}.ptx")),
+        let (ending, count) = match kind {
+            Kind::Cubin => (format!(".{}.cubin", self.cubin_target(code)?), &mut self.cubins),
+            Kind::Ptx => (format!(".{}.ptx", code.target()?), &mut self.ptx_files),
         };
         *count += 1;
         let identifier = code.entry().and_then(|entry| entry.identifier());

@@ -55,8 +55,8 @@ impl<'a> Lines<'a> {
             let record = self.next_record();
             let lines = out.append(&self.template)?;
             record.fill(lines, address);
-            lines[column + HALF_WORD_DIGITS..][..16].copy_from_slice(&hex(word as u64));
-            lines[line_length + column + HALF_WORD_DIGITS..][..16].copy_from_slice(&hex((word >> 64) as u64));
+            write_hex(&mut lines[column + HALF_WORD_DIGITS..], (word as u64).to_be_bytes());
+            write_hex(&mut lines[line_length + column + HALF_WORD_DIGITS..], ((word >> 64) as u64).to_be_bytes());
         }
         Ok(())
     }
@@ -80,36 +80,39 @@ impl<'a> Lines<'a> {
 }
 
 impl Record<'_> {
-    #[inline]
+    #[inline(always)]
     fn fill(&self, line: &mut [u8], address: u64) {
         let digits = address_digits(address);
-        // Copies of a fixed size are the quick ones: the digits are moved to the front, and spaces follow them.
+        // Copies of a fixed size are the quick ones: a long address is moved to the front, and spaces follow it.
         let field = &mut line[LINE_START.len()..];
-        field[..16].copy_from_slice(&hex(address << (64 - 4 * digits)));
-        field[digits..][..16].copy_from_slice(b"*/              ");
+        if let Ok(short) = u16::try_from(address) {
+            write_hex(field, short.to_be_bytes());
+            field[4..6].copy_from_slice(b"*/");
+        } else {
+            write_hex(field, (address << (64 - 4 * digits)).to_be_bytes());
+            field[digits..][..16].copy_from_slice(b"*/              ");
+        }
         line[TEXT_COLUMN + digits - self.overhang..][..self.text.len()].copy_from_slice(self.text);
     }
 }
 
-#[inline]
-fn hex(value: u64) -> [u8; 16] {
-    let mut digits = [0; 16];
-    digits[..8].copy_from_slice(&hex_of_half((value >> 32) as u32));
-    digits[8..].copy_from_slice(&hex_of_half(value as u32));
-    digits
+#[inline(always)]
+fn write_hex<const N: usize>(text: &mut [u8], bytes: [u8; N]) {
+    for (pair, byte) in text[..2 * N].as_chunks_mut().0.iter_mut().zip(bytes) {
+        *pair = HEX_PAIRS[usize::from(byte)];
+    }
 }
 
-/// All eight digits at once: each nibble is spread into a byte, and those above 9 are moved on to the letters.
-#[inline]
-fn hex_of_half(value: u32) -> [u8; 8] {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    let mut nibbles = u64::from(value);
-    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
-    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
-    nibbles = (nibbles | nibbles << 4) & (0x0f * ONES);
-    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
-    (nibbles + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'9' - 1)).to_be_bytes()
-}
+static HEX_PAIRS: [[u8; 2]; 256] = {
+    let digits = b"0123456789abcdef";
+    let mut pairs = [[0; 2]; 256];
+    let mut byte = 0;
+    while byte < pairs.len() {
+        pairs[byte] = [digits[byte >> 4], digits[byte & 0xf]];
+        byte += 1;
+    }
+    pairs
+};
 
 #[cfg(test)]
 mod tests {
