@@ -1,6 +1,8 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
+mod bench;
 mod probe;
+mod sample;
 mod toolkit;
 
 use std::path::Path;
@@ -13,6 +15,10 @@ use clap::Parser;
 enum Task {
     /// Derive and check the instruction-set descriptions from what nvdisasm prints
     Probe(probe::Options),
+    /// Time cudump beside NVIDIA's cuobjdump, and measure its memory
+    Bench(bench::Options),
+    /// Rebuild the sample fatbin from its source
+    Sample,
     /// Print the path of one of NVIDIA's tools, installing it if need be
     Tool { name: String },
 }
@@ -20,6 +26,8 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Probe(options) => probe::run(&options),
+        Task::Bench(options) => bench::run(&options),
+        Task::Sample => sample::run(),
         Task::Tool { name } => toolkit::tool(&name).map(|path| println!("{}", path.display())),
     }
 }

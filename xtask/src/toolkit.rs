@@ -50,6 +50,15 @@ pub fn tool(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// A command that runs cuobjdump, which looks for nvdisasm on `PATH`.
+pub fn cuobjdump() -> Result<Command> {
+    let nvdisasm_folder = tool("nvdisasm")?.with_file_name("");
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut command = Command::new(tool("cuobjdump")?);
+    command.env("PATH", env::join_paths([nvdisasm_folder].into_iter().chain(env::split_paths(&path)))?);
+    Ok(command)
+}
+
 impl Bundle {
     fn install(&self) -> Result<PathBuf> {
         let toolkit = crate::workspace_root().join("target/toolkit");

@@ -81,9 +81,14 @@ impl<'a> Packed<'a> {
 
     fn inflate(&self) -> Result<Vec<u8>> {
         let mut unpacked = Vec::new();
-        let mut decoder = flate2::bufread::ZlibDecoder::new(self.stored).take(MAX_UNPACKED_SIZE + 1);
+        let limit = if self.unpacked_size == 0 { MAX_UNPACKED_SIZE } else { self.unpacked_size.min(MAX_UNPACKED_SIZE) };
+        let mut decoder = flate2::bufread::ZlibDecoder::new(self.stored).take(limit + 1);
         decoder.read_to_end(&mut unpacked).map_err(|error| damaged("zlib", error))?;
-        if decoder.limit() == 0 { Err(too_large()) } else { Ok(unpacked) }
+        match decoder.limit() {
+            0 if limit == MAX_UNPACKED_SIZE => Err(too_large()),
+            0 => Err(Error::new(format_args!("the data unpacks to more than the declared {limit} bytes"))),
+            _ => Ok(unpacked),
+        }
     }
 }
 

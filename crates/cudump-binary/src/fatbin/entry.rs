@@ -244,9 +244,13 @@ impl<'a> Entry<'a> {
         self.options
     }
 
-    /// The size of the unpacked payload as the header declares it, or the stored size where it does not.
+    /// About how many bytes [`unpack`](Self::unpack) goes through, as the headers declare it.
     pub fn size_hint(&self) -> u64 {
-        self.fields.u64(field::UNPACKED_SIZE).max(self.fields.u64(field::PAYLOAD_SIZE))
+        let packed = match &self.payload {
+            Payload::Own(packed) => packed,
+            Payload::InGroup(group) => &group.packed,
+        };
+        packed.unpacked_size.max(packed.stored.len() as u64)
     }
 
     /// The payload, which may end in padding. LTO-IR is obfuscated, and comes back as it is stored.

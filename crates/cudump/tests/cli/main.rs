@@ -1,0 +1,11 @@
+//! Tests of the real binary, on the sample and on files that the tests build.
+
+mod bad_input;
+mod build;
+mod containers;
+mod extraction;
+mod listings;
+mod options;
+mod run;
+#[cfg(unix)]
+mod terminal;

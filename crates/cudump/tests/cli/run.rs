@@ -1,0 +1,75 @@
+//! Runs cudump in a folder of its own.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+pub const SAMPLE: &[u8] = include_bytes!("../../../../samples/kernels.fatbin");
+
+pub struct Folder(TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    /// A folder whose only file is `input`.
+    pub fn with_input(input: &[u8]) -> Self {
+        let folder = Self(tempfile::Builder::new().prefix("test").tempdir().unwrap());
+        fs::write(folder.path("input"), input).unwrap();
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// `line` is split at spaces.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cudump"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    /// The folder's own path is left out of both streams.
+    pub fn run(&self, line: &str) -> Run {
+        let output = self.command(line).output().unwrap();
+        let prefix = format!("{}{}", self.0.path().canonicalize().unwrap().display(), std::path::MAIN_SEPARATOR);
+        let text = |bytes| String::from_utf8_lossy(bytes).replace(&prefix, "");
+        Run { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// Every file but `input`.
+    pub fn new_files(&self) -> BTreeMap<String, Vec<u8>> {
+        let entries = fs::read_dir(self.0.path()).unwrap().map(Result::unwrap);
+        let files = entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap()));
+        files.filter(|(name, _)| name != "input").collect()
+    }
+}
+
+pub fn cuobjdump(options: &str, input: &[u8]) -> Run {
+    Folder::with_input(input).run(&format!("cuobjdump {options} input"))
+}
+
+impl Run {
+    /// The output of a run that found what was asked.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!((self.status, self.stderr.as_str()), (0, ""));
+        self.stdout
+    }
+
+    /// The output of a run that failed with one line, which holds each of `parts`.
+    #[track_caller]
+    pub fn failure(self, parts: &[&str]) -> String {
+        assert_eq!((self.status, self.stderr.lines().count()), (1, 1), "{}", self.stderr);
+        assert!(parts.iter().all(|part| self.stderr.contains(part)), "{parts:?} is not all in {}", self.stderr);
+        self.stdout
+    }
+}

@@ -1,0 +1,97 @@
+//! What a person at a terminal sees, and a script does not.
+
+use std::fs::File;
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{self, OpenptFlags};
+
+use crate::build::{self, Entry, elf_object, fatbin};
+use crate::run::{Folder, SAMPLE, cuobjdump};
+
+/// What appears on a terminal that `attach` makes one of the streams.
+fn screen(options: &str, input: &[u8], attach: fn(&mut Command, Stdio) -> &mut Command) -> String {
+    let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
+    let name = pty::ptsname(&master, Vec::new()).unwrap();
+    let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+
+    let folder = Folder::with_input(input);
+    let mut command = folder.command(&format!("cuobjdump {options} input"));
+    let mut child = attach(command.stdout(Stdio::null()).stderr(Stdio::null()), terminal.into()).spawn().unwrap();
+    drop(command);
+    let mut shown = Vec::new();
+    // Linux ends a terminal's output with an error, not with an end of file.
+    let _ = File::from(master).read_to_end(&mut shown);
+    child.wait().unwrap();
+    String::from_utf8(shown).unwrap().replace("\r\n", "\n")
+}
+
+#[track_caller]
+fn assert_hint(options: &str, input: &[u8], hint: &str) {
+    let in_script = cuobjdump(options, input);
+    assert!(in_script.status == 0 && !in_script.stderr.contains("hint"), "{in_script:?}");
+    let shown = screen(options, input, Command::stderr);
+    assert_eq!(shown.lines().count(), in_script.stderr.lines().count() + 1, "{shown}");
+    assert_eq!(shown.lines().last().unwrap(), format!("cuobjdump hint    : {hint}"));
+}
+
+#[test]
+fn a_binary_of_ptx_and_an_empty_cubin() {
+    let empty = Entry { payload: build::cubin_of_class(true, 52, &[]), ..Entry::cubin(52, "") };
+    let file = fatbin(&[empty, Entry::ptx(80)]);
+    let hint = "there is no machine code; the file holds PTX for compute_80. \
+                To add it, build with -gencode arch=compute_80,code=sm_80";
+    assert_hint("-sass", &file, hint);
+    assert_hint("-res-usage", &file, hint);
+}
+
+#[test]
+fn a_bare_cubin() {
+    let holds = "the file holds machine code for sm_80";
+    let no_ptx = format!("there is no PTX; {holds}. A cubin has none: build with -ptx or -fatbin instead");
+    assert_hint("-ptx", &build::cubin(80, "k"), &no_ptx);
+    assert_hint("-lptx", &build::cubin(80, "k"), &no_ptx);
+    let no_entry = format!("there is no fatbin entry; {holds}. It is a bare cubin: try -sass or -res-usage");
+    assert_hint("", &build::cubin(80, "k"), &no_entry);
+}
+
+#[test]
+fn an_absent_architecture() {
+    let hint = "there is no machine code for sm_86; the file holds machine code for sm_80, sm_90a, sm_120 \
+                and PTX for compute_80. To add it, build with -gencode arch=compute_86,code=sm_86";
+    assert_hint("-sass -arch sm_86", SAMPLE, hint);
+}
+
+#[test]
+fn code_that_all_would_show() {
+    let relocatable = fatbin(&[Entry::cubin(80, "unused"), Entry::ptx(80)]);
+    let file = elf_object(&[(".nv_fatbin", &fatbin(&[Entry::cubin(80, "k")])), ("__nv_relfatbin", &relocatable)]);
+    assert_hint("-ptx", &file, "the only PTX is in the relocatable code; add -all to see it");
+    assert_hint("-sass -fun unused", &file, "'unused' is in the relocatable code; add -all to see it");
+}
+
+#[test]
+fn wrong_names() {
+    let nearest = |name, nearest| format!("-fun takes a whole mangled name; the nearest to '{name}': {nearest}");
+    assert_hint("-sass -fun tile_product", SAMPLE, &nearest("tile_product", "_Z12tile_productPK6__halfS1_Pf"));
+    assert_hint("-sass -fun blocksum", SAMPLE, &nearest("blocksum", "block_sum"));
+    assert_hint("-sass -fun gemm", SAMPLE, "no function has a name like 'gemm'; -res-usage lists them all");
+    assert_hint("-xelf sm_86", SAMPLE, "no name contains 'sm_86'; -lelf lists the names");
+}
+
+#[test]
+fn an_answer_needs_no_hint() {
+    assert_eq!(screen("-res-usage -ptx -fun saxpy", SAMPLE, Command::stderr), "");
+}
+
+#[test]
+fn text_from_a_file_stays_text() {
+    let ptx = Entry { payload: "first\r\n\u{9b}2J\x07\n".into(), ..Entry::ptx(80) };
+    let file = fatbin(&[Entry::cubin(80, "\x1b[31mred"), ptx]);
+    let shown = screen("-res-usage -ptx", &file, Command::stdout);
+    assert!(shown.contains("Function \\u{1b}[31mred:\n") && shown.contains("first\n\\u{9b}2J\\u{7}\n"), "{shown}");
+    assert!(cuobjdump("-res-usage", &file).success().contains("Function \x1b[31mred:\n"));
+    cuobjdump("", &build::archive(&[("\x1b[2J\n.o", b"\x7fELF")])).failure(&["input: \\u{1b}[2J\\u{a}.o: this ELF"]);
+}

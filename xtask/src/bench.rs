@@ -1,0 +1,155 @@
+//! Times `cudump cuobjdump` beside NVIDIA's tool, compares their outputs, and watches cudump's memory.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{toolkit, workspace_root};
+
+const MAX_RUNS: usize = 15;
+const TIME_FOR_RUNS: Duration = Duration::from_secs(3);
+const SAMPLING_INTERVAL: Duration = Duration::from_micros(200);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The binaries to read [default: the sample]
+    files: Vec<PathBuf>,
+    /// Where the timed runs write
+    #[arg(long, value_enum, default_value = "null")]
+    to: Sink,
+    /// Measure cudump alone, for files on which NVIDIA's tool takes minutes
+    #[arg(long)]
+    no_reference: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sink {
+    Null,
+    Pipe,
+    File,
+}
+
+/// The highest figures that were seen while a process ran, in KiB.
+#[derive(Default)]
+struct Memory {
+    /// Heap and stacks.
+    anonymous: Option<u64>,
+    /// Those, the program, and the pages of the mapped input that were read.
+    resident: Option<u64>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let product = build_product()?;
+    let sample = [workspace_root().join("samples/kernels.fatbin")];
+    let mut differences = 0;
+    for file in if options.files.is_empty() { &sample[..] } else { &options.files } {
+        println!("{}", file.display());
+        println!(
+            "  {:12}{:>12}{:>12}{:>8}{:>10}{:>10}  output",
+            "job", "NVIDIA", "cudump", "ratio", "heap", "resident"
+        );
+        let function = middle_function(&product, file)?;
+        let one_function = function.as_deref().map(|name| ("-sass -fun", vec!["-sass", "-fun", name]));
+        let whole_file = ["-sass", "-res-usage", "-ptx", "-lelf"].map(|option| (option, vec![option]));
+        for (label, arguments) in whole_file.into_iter().chain(one_function) {
+            let mut ours = Command::new(&product);
+            ours.arg("cuobjdump").args(&arguments).arg(file);
+            let (our_hash, memory) = observe(&mut ours)?;
+            let our_time = median_time(&mut ours, options.to)?;
+            let [mut their_time, mut ratio, mut verdict] = ["-"; 3].map(str::to_owned);
+            if !options.no_reference {
+                let mut theirs = toolkit::cuobjdump()?;
+                theirs.args(&arguments).arg(file);
+                let is_same = observe(&mut theirs)?.0 == our_hash;
+                let time = median_time(&mut theirs, options.to)?;
+                differences += usize::from(!is_same);
+                their_time = milliseconds(time);
+                ratio = format!("{:.0}x", time.div_duration_f64(our_time));
+                verdict = if is_same { "same" } else { "DIFFERENT" }.to_owned();
+            }
+            let (our_time, heap, resident) =
+                (milliseconds(our_time), megabytes(memory.anonymous), megabytes(memory.resident));
+            println!("  {label:12}{their_time:>12}{our_time:>12}{ratio:>8}{heap:>10}{resident:>10}  {verdict}");
+        }
+    }
+    ensure!(differences == 0, "{differences} outputs differ from NVIDIA's, so their ratios mean nothing");
+    Ok(())
+}
+
+fn build_product() -> Result<PathBuf> {
+    let target = workspace_root().join("target");
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(["build", "--quiet", "--release", "--package", "cudump", "--target-dir"]).arg(&target);
+    ensure!(cargo.current_dir(workspace_root()).status()?.success(), "cudump does not build");
+    Ok(target.join("release/cudump"))
+}
+
+fn middle_function(product: &Path, file: &Path) -> Result<Option<String>> {
+    let usage = Command::new(product).args(["cuobjdump", "-res-usage"]).arg(file).output()?;
+    ensure!(usage.status.success(), "{}", String::from_utf8_lossy(&usage.stderr));
+    let usage = String::from_utf8_lossy(&usage.stdout);
+    let names: Vec<_> = usage.lines().filter_map(|line| line.strip_prefix(" Function ")?.strip_suffix(':')).collect();
+    Ok(names.get(names.len() / 2).map(|&name| name.to_owned()))
+}
+
+/// An untimed run, which also warms the page cache. Returns a hash of the exit status and the output.
+fn observe(command: &mut Command) -> Result<(u64, Memory)> {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot start the tool")?;
+    let mut output = BufReader::with_capacity(1 << 16, child.stdout.take().context("the tool has no output")?);
+    let reader = thread::spawn(move || {
+        let mut hasher = DefaultHasher::new();
+        let mut line = Vec::new();
+        while output.read_until(b'\n', &mut line)? > 0 {
+            hasher.write(&line);
+            line.clear();
+        }
+        io::Result::Ok(hasher)
+    });
+    let mut memory = Memory::default();
+    while !reader.is_finished() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let figure =
+            |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
+        memory = Memory {
+            anonymous: memory.anonymous.max(figure("RssAnon:")),
+            resident: memory.resident.max(figure("VmHWM:")),
+        };
+        thread::sleep(SAMPLING_INTERVAL);
+    }
+    let mut hasher = reader.join().expect("the reader does not panic")?;
+    hasher.write_u8(child.wait()?.success().into());
+    Ok((hasher.finish(), memory))
+}
+
+fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
+    let mut times = Vec::new();
+    while times.len() < MAX_RUNS && times.iter().sum::<Duration>() < TIME_FOR_RUNS {
+        command.stdout(match sink {
+            Sink::Null => Stdio::null(),
+            Sink::Pipe => Stdio::piped(),
+            Sink::File => tempfile::tempfile()?.into(),
+        });
+        let start = Instant::now();
+        let mut child = command.spawn()?;
+        if let Some(pipe) = child.stdout.take() {
+            io::copy(&mut BufReader::with_capacity(1 << 16, pipe), &mut io::sink())?;
+        }
+        child.wait()?;
+        times.push(start.elapsed());
+    }
+    times.sort();
+    Ok(times[times.len() / 2])
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.1} ms", time.as_secs_f64() * 1e3)
+}
+
+fn megabytes(kibibytes: Option<u64>) -> String {
+    kibibytes.map_or("-".to_owned(), |size| format!("{:.0} MB", size as f64 * 1024.0 / 1e6))
+}
