@@ -6,18 +6,18 @@ use std::{env, fs};
 
 use cudump_spec::Description;
 
-const DESCRIPTION: &str = "descriptions/volta";
+const FAMILIES: [&str; 3] = ["kepler", "maxwell", "volta"];
 
 fn main() {
-    println!("cargo::rerun-if-changed={DESCRIPTION}");
+    println!("cargo::rerun-if-changed=descriptions");
     if let Err(error) = generate() {
-        println!("cargo::error={DESCRIPTION}/{error}");
+        println!("cargo::error={error}");
     }
 }
 
 fn generate() -> Result<(), Box<dyn Error>> {
-    let description = Description::parse(&Description::read_files(Path::new(DESCRIPTION))?)?;
-    let compiled = cudump_spec::compile(&description)?;
+    let load = |family| Description::load(&Path::new("descriptions").join(family));
+    let compiled = cudump_spec::compile(&FAMILIES.into_iter().map(load).collect::<Result<Vec<_>, _>>()?)?;
     let out = env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?;
     fs::write(Path::new(&out).join("tables.rs"), compiled.rust)?;
     fs::write(Path::new(&out).join("spellings.bin"), compiled.spellings)?;

@@ -1,6 +1,9 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+mod compare_accesses;
+mod cubins;
+mod life_ranges;
 mod probe;
 mod sample;
 mod toolkit;
@@ -15,6 +18,8 @@ use clap::Parser;
 enum Task {
     /// Derive and check the instruction-set descriptions from what nvdisasm prints
     Probe(probe::Options),
+    /// Compare the decoder's reads and writes with `nvdisasm -plr` on real cubins
+    CompareAccesses(compare_accesses::Options),
     /// Time cudump beside NVIDIA's cuobjdump, and measure its memory
     Bench(bench::Options),
     /// Rebuild the sample fatbin from its source
@@ -25,6 +30,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::CompareAccesses(options) => compare_accesses::run(&options),
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Sample => sample::run(),

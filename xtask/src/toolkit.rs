@@ -59,6 +59,25 @@ pub fn cuobjdump() -> Result<Command> {
     Ok(command)
 }
 
+/// The nvdisasm of the newest release that disassembles the architecture.
+pub fn nvdisasm_for(sm: u32) -> Result<PathBuf> {
+    if sm >= 75 { tool("nvdisasm") } else { old_nvdisasm_for(sm) }
+}
+
+/// The same among releases before 13. They are not installed for you: the variable must lead to them.
+pub fn old_nvdisasm_for(sm: u32) -> Result<PathBuf> {
+    let release = if sm >= 50 { "release 12.9" } else { "release 11.8" };
+    let is_wanted = |path: &PathBuf| {
+        Command::new(path)
+            .arg("--version")
+            .output()
+            .is_ok_and(|said| String::from_utf8_lossy(&said.stdout).contains(release))
+    };
+    let folders = env::var_os(FOLDERS_VARIABLE).unwrap_or_default();
+    let found = env::split_paths(&folders).map(|folder| folder.join("nvdisasm")).find(is_wanted);
+    found.with_context(|| format!("sm_{sm} needs the nvdisasm of {release} in a folder of {FOLDERS_VARIABLE}"))
+}
+
 impl Bundle {
     fn install(&self) -> Result<PathBuf> {
         let toolkit = crate::workspace_root().join("target/toolkit");

@@ -1,14 +1,29 @@
 use std::fmt;
 
 use crate::Instruction;
-use crate::tables::{FORMS, Form, INSTRUCTION_SETS, OPCODE};
+use crate::tables::{Bundle, CANDIDATES, FORMS, Form, INSTRUCTION_SETS, Pattern, STARTS, ShortField};
 
 /// The instructions of one GPU architecture.
 pub struct InstructionSet {
-    sm: u32,
-    /// Where each opcode's forms start among `candidates`.
-    starts: &'static [u16],
-    candidates: &'static [u16],
+    pub(crate) sm: u32,
+    pub(crate) word_size: u8,
+    pub(crate) bundle: Option<Bundle>,
+    /// Where this set's part of each array begins.
+    pub(crate) starts: u32,
+    pub(crate) candidates: u32,
+    pub(crate) opcode: ShortField,
+    pub(crate) guard: ShortField,
+    pub(crate) scheduling: u128,
+    pub(crate) stall: ShortField,
+    pub(crate) no_yield: ShortField,
+    pub(crate) write_barrier: ShortField,
+    pub(crate) read_barrier: ShortField,
+    pub(crate) wait: ShortField,
+    pub(crate) reuse: ShortField,
+    /// Scheduling bits that ask for nothing, after which the semicolon comes without a space.
+    pub(crate) idle: Pattern,
+    pub(crate) stalling: Pattern,
+    pub(crate) paired: Pattern,
 }
 
 /// A word that no form describes.
@@ -16,24 +31,66 @@ pub struct InstructionSet {
 #[non_exhaustive]
 pub struct UnknownWord;
 
-impl InstructionSet {
-    pub(crate) const fn new(sm: u32, starts: &'static [u16], candidates: &'static [u16]) -> Self {
-        Self { sm, starts, candidates }
-    }
+/// One word of machine code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slot {
+    /// Where it stands.
+    pub address: u64,
+    /// Its bits, as [`InstructionSet::decode`] takes them.
+    pub word: u128,
+    /// Whether it is no instruction, but holds the scheduling bits of the next few.
+    pub is_control: bool,
+}
 
+impl InstructionSet {
     /// The instruction set of `sm_<number>` and of its `a` and `f` targets, if there is a description of it.
     pub fn for_sm(number: u32) -> Option<&'static Self> {
         INSTRUCTION_SETS.iter().find(|set| set.sm == number)
     }
 
+    /// The bytes that an instruction takes: 8, or 16 from sm_70 on.
+    #[inline]
+    pub fn word_size(&self) -> usize {
+        self.word_size.into()
+    }
+
+    /// Splits code into words. Control words are found by their place, so `code` must start where a function does,
+    /// or a multiple of 64 bytes after that. Bytes after the last whole word are left out.
+    #[inline]
+    pub fn slots<'a>(&'static self, mut code: &'a [u8], address: u64) -> impl Iterator<Item = Slot> + use<'a> {
+        let (mut offset, mut shares) = (0u64, 0);
+        std::iter::from_fn(move || {
+            let mut slot = Slot { address: address.wrapping_add(offset), word: 0, is_control: false };
+            if self.word_size == 16 {
+                slot.word = u128::from_le_bytes(*code.first_chunk()?);
+            } else {
+                slot.word = u64::from_le_bytes(*code.first_chunk()?).into();
+            }
+            if let Some(Bundle { words, share_start, share_width, mark }) = self.bundle {
+                let is_first = (offset / 8) & u64::from(words - 1) == 0;
+                slot.is_control = is_first && mark.matches(slot.word);
+                if is_first {
+                    shares = if slot.is_control { slot.word >> share_start } else { 0 };
+                } else {
+                    slot.word |= (shares & ((1 << share_width) - 1)) << 64;
+                    shares >>= share_width;
+                }
+            }
+            (code, offset) = (&code[self.word_size()..], offset + u64::from(self.word_size));
+            Some(slot)
+        })
+    }
+
     /// Decodes the word that stands at `address`. The word's least significant byte is the first in memory.
+    /// Above the bits of an 8-byte instruction go its scheduling bits, as [`slots`](Self::slots) puts them.
     #[inline]
     pub fn decode(&'static self, word: u128, address: u64) -> Result<Instruction, UnknownWord> {
-        let opcode = OPCODE.get(word) as usize;
-        let candidates = &self.candidates[self.starts[opcode].into()..self.starts[opcode + 1].into()];
+        let opcode = (self.starts + self.opcode.get(word)) as usize;
+        let candidates = &CANDIDATES[self.candidates as usize..][STARTS[opcode].into()..STARTS[opcode + 1].into()];
         let fits = |form: &&Form| form.pattern.matches(word) && !form.exceptions.any_pattern_matches(word);
         let form = candidates.iter().map(|&index| &FORMS[usize::from(index)]).find(fits).ok_or(UnknownWord)?;
-        Ok(Instruction { form, word, address })
+        Ok(Instruction { set: self, form, word, address })
     }
 }
 

@@ -9,15 +9,17 @@ const MOST_LIMBS: usize = 87;
 /// Enough leading limbs for 21 digits and the one that rounds them.
 const LEADING_LIMBS: usize = 4;
 
-/// The widths of the exponent and of the fraction.
+/// The widths of the exponent and of the fraction, and whether a signalling NaN prints as a quiet one.
 #[derive(Debug, Clone, Copy)]
-pub struct FloatFormat(pub u8, pub u8);
+pub struct FloatFormat(pub u8, pub u8, pub bool);
 
 enum Magnitude {
     /// A significand, times two to a power.
     Finite(u64, i32),
     Infinite,
-    NotANumber { quiet: bool },
+    NotANumber {
+        quiet: bool,
+    },
 }
 
 /// `digits`, with the point after the first, times ten to the `exponent`.
@@ -30,13 +32,13 @@ struct Decimal {
 impl FloatFormat {
     /// Whether the number is negative, and its magnitude.
     fn unpack(self, raw: u64) -> (bool, Magnitude) {
-        let Self(exponent_width, fraction_width) = self;
+        let Self(exponent_width, fraction_width, quiets_nans) = self;
         let fraction = raw & ((1 << fraction_width) - 1);
         let top = (1 << exponent_width) - 1;
         let exponent = (raw >> fraction_width) as i32 & top;
         let magnitude = match (exponent == top, fraction) {
             (true, 0) => Magnitude::Infinite,
-            (true, _) => Magnitude::NotANumber { quiet: fraction >> (fraction_width - 1) == 1 },
+            (true, _) => Magnitude::NotANumber { quiet: quiets_nans || fraction >> (fraction_width - 1) == 1 },
             (false, _) => Magnitude::Finite(
                 fraction | u64::from(exponent != 0) << fraction_width,
                 exponent.max(1) - top / 2 - i32::from(fraction_width),
@@ -49,7 +51,9 @@ impl FloatFormat {
         let (negative, magnitude) = self.unpack(raw);
         let magnitude = match magnitude {
             // In two steps, because the least powers of two are out of a double's normal range.
-            Magnitude::Finite(significand, power) => significand as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2),
+            Magnitude::Finite(significand, power) => {
+                significand as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2)
+            }
             Magnitude::Infinite => f64::INFINITY,
             Magnitude::NotANumber { .. } => f64::NAN,
         };
@@ -82,7 +86,8 @@ impl FloatFormat {
 impl Decimal {
     /// Exact: a power of two is a whole number, or a power of five with the point moved.
     fn rounded(significand: u64, power: i32) -> Self {
-        let (significand, power) = (significand >> significand.trailing_zeros(), power + significand.trailing_zeros() as i32);
+        let (significand, power) =
+            (significand >> significand.trailing_zeros(), power + significand.trailing_zeros() as i32);
         let mut limbs = [0u32; MOST_LIMBS];
         (limbs[0], limbs[1]) = ((significand % LIMB) as u32, (significand / LIMB) as u32);
         let mut used = 1 + usize::from(limbs[1] != 0);
@@ -126,7 +131,8 @@ impl Decimal {
     }
 
     fn write(&self, put: &mut impl FnMut(&[u8])) {
-        let significant = self.digits[..self.count].iter().rposition(|&digit| digit != b'0').map_or(1, |index| index + 1);
+        let significant =
+            self.digits[..self.count].iter().rposition(|&digit| digit != b'0').map_or(1, |index| index + 1);
         let (whole, shown) = match self.exponent {
             9.. => (1, self.count),
             0.. => (self.exponent as usize + 1, significant),
@@ -180,8 +186,9 @@ mod tests {
             (f32::from_bits(0xff800001), "-SNAN "),
         ];
         for (value, text) in cases {
-            assert_eq!(spell(FloatFormat(8, 23), value.to_bits().into()), text);
+            assert_eq!(spell(FloatFormat(8, 23, false), value.to_bits().into()), text);
         }
+        assert_eq!(spell(FloatFormat(8, 23, true), 0xff800001), "-QNAN ");
     }
 
     #[test]
@@ -190,7 +197,7 @@ mod tests {
         for described in cudump_spec::FloatFormat::ALL {
             let bits = Bits::run(0, described.width() as u8);
             let number = Number::plain(Kind::Float(described), bits.clone());
-            let format = FloatFormat(described.exponent as u8, described.fraction as u8);
+            let format = FloatFormat(described.exponent as u8, described.fraction as u8, false);
             let random = (0..20_000).map(|_| rng.u64(..) << rng.u32(..described.fraction));
             for raw in random.chain([1, (1 << described.fraction) - 1, (2 << described.fraction) - 1]) {
                 let raw = raw & bits.all_ones();
@@ -202,7 +209,7 @@ mod tests {
     #[test]
     fn doubles_convert_exactly() {
         for value in [0.0, -1.5, 5e-324, f64::MIN_POSITIVE, f64::MAX, 0.1, f64::INFINITY] {
-            assert_eq!(FloatFormat(11, 52).to_f64(value.to_bits()), value);
+            assert_eq!(FloatFormat(11, 52, false).to_f64(value.to_bits()), value);
         }
     }
 }

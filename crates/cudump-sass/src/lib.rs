@@ -14,13 +14,19 @@
 #![warn(missing_docs)]
 
 mod decode;
+mod fields;
 mod float;
 mod instruction;
+mod meaning;
 mod operand;
 mod print;
+mod schedule;
 mod tables;
 
-pub use decode::{InstructionSet, UnknownWord};
-pub use instruction::{Guard, Instruction, Schedule};
+pub use decode::{InstructionSet, Slot, UnknownWord};
+pub use fields::Field;
+pub use instruction::{Guard, Instruction};
+pub use meaning::{Access, Class, Flow};
 pub use operand::{Operand, OperandKind, Register, RegisterFile, Value};
 pub use print::TEXT_CAPACITY;
+pub use schedule::Schedule;

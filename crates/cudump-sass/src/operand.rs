@@ -69,6 +69,12 @@ pub enum RegisterFile {
     UniformPredicate,
     /// `B0` and so on, at which a warp's threads reconverge.
     Barrier,
+    /// `CC`, the condition code of GPUs before Volta.
+    ConditionCode,
+    /// `PR`: the predicates as one register, of which the instruction's mask picks some.
+    AllPredicates,
+    /// `UPR`, likewise.
+    AllUniformPredicates,
 }
 
 impl Operand {
@@ -127,6 +133,24 @@ impl Operand {
         })
     }
 
+    pub(crate) fn spell(&self, number: &Number) -> String {
+        if let Value::Register(register) = self.value(number) {
+            return register.to_string();
+        }
+        let mut text = [0; NUMBER_CAPACITY];
+        let length = write_number(number.kind, number.value(self.word, self.next), &mut text);
+        String::from_utf8_lossy(&text[..length]).into_owned()
+    }
+
+    pub(crate) fn nan_bits(&self) -> u128 {
+        Parts::complete(self.steps, self.word).fold(0, |mask, part| match part {
+            Part::Number(number) if matches!(self.value(number), Value::Float(value) if value.is_nan()) => {
+                mask | number.mask()
+            }
+            _ => mask,
+        })
+    }
+
     fn value(&self, number: &Number) -> Value {
         let value = number.value(self.word, self.next);
         match number.kind {
@@ -145,14 +169,7 @@ impl fmt::Display for Operand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Parts::shown(self.steps, self.word).try_for_each(|part| match part {
             Part::Text(spelling) => f.write_str(spelling.as_str()),
-            Part::Number(number) => match self.value(number) {
-                Value::Register(register) => register.fmt(f),
-                _ => {
-                    let mut text = [0; NUMBER_CAPACITY];
-                    let length = write_number(number.kind, number.value(self.word, self.next), &mut text);
-                    f.write_str(&String::from_utf8_lossy(&text[..length]))
-                }
-            },
+            Part::Number(number) => f.write_str(&self.spell(number)),
         })
     }
 }
@@ -171,6 +188,9 @@ impl fmt::Display for Register {
             RegisterFile::Predicate => ("P", "T"),
             RegisterFile::UniformPredicate => ("UP", "T"),
             RegisterFile::Barrier => ("B", ""),
+            RegisterFile::ConditionCode => return f.write_str("CC"),
+            RegisterFile::AllPredicates => return f.write_str("PR"),
+            RegisterFile::AllUniformPredicates => return f.write_str("UPR"),
         };
         if self.is_constant { write!(f, "{prefix}{constant}") } else { write!(f, "{prefix}{}", self.number) }
     }

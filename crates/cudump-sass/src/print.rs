@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Instruction;
-use crate::tables::{GUARD, Kind, Part, Parts, Spelling, TEXT};
+use crate::tables::{Kind, Part, Parts, Spelling, TEXT};
 
 /// Room for the text of any instruction, and for the slack that the printer's wide copies need.
 pub const TEXT_CAPACITY: usize = 320;
@@ -14,7 +14,7 @@ impl Instruction {
     /// The guard as a listing shows it (`@!P0`), or nothing for an instruction that always runs.
     #[inline]
     pub fn guard_text(&self) -> &'static str {
-        Spelling::at(self.form.guards + GUARD.get(self.word)).as_str()
+        Spelling::at(self.form.guards + self.set.guard.get(self.word)).as_str()
     }
 
     /// Writes everything after the guard, with the closing `;`, and returns its length.
@@ -30,13 +30,15 @@ impl Instruction {
                     room.copy_from_slice(&TEXT.as_bytes()[spelling.offset..spelling.offset + COPY_WIDTH]);
                     spelling.length
                 }
-                Part::Number(number) => write_number(number.kind, number.value(self.word, self.next_address()), room) as u8,
+                Part::Number(number) => {
+                    write_number(number.kind, number.value(self.word, self.next_address()), room) as u8
+                }
             };
         }
         // The text ends in a space, with a comma before it if there is an operand.
         let end = usize::from(length) - 1;
         let end = end - usize::from(text[end - 1] == b',');
-        let spaced = usize::from(!self.form.idle.matches(self.word));
+        let spaced = usize::from(!self.is_idle());
         text[end] = b' ';
         text[end + spaced] = b';';
         end + spaced + 1

@@ -3,7 +3,7 @@
 //! They hold indices and no pointers, so that the loader has nothing to relocate.
 
 use crate::float::FloatFormat;
-use crate::{InstructionSet, RegisterFile};
+use crate::{Class, Flow, InstructionSet, Register, RegisterFile};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
@@ -16,23 +16,58 @@ mod files {
     pub const P: RegisterFile = RegisterFile::Predicate;
     pub const UP: RegisterFile = RegisterFile::UniformPredicate;
     pub const B: RegisterFile = RegisterFile::Barrier;
+    pub const CC: RegisterFile = RegisterFile::ConditionCode;
+    pub const PR: RegisterFile = RegisterFile::AllPredicates;
+    pub const UPR: RegisterFile = RegisterFile::AllUniformPredicates;
 }
 
+/// What decoding and printing need of a form, in one cache line.
 #[derive(Debug)]
+#[repr(align(64))]
 pub struct Form {
     pub pattern: Pattern,
-    /// Scheduling bits that ask for nothing, after which the semicolon comes without a space.
-    pub idle: Pattern,
-    pub unprinted: u128,
     pub exceptions: Span,
     /// Steps for the whole text, fused for speed. Each operand ends in a comma and a space.
     pub print: Span,
+    pub guards: u32,
+    pub details: u16,
+    /// The fields, in the word's high half, of the barriers that the form can set.
+    pub barriers: u64,
+}
+
+/// The rest of a form.
+#[derive(Debug)]
+pub struct Details {
+    /// The bits that the text of every word shows.
+    pub settled: u128,
+    pub mnemonic: u32,
     /// Steps for the modifiers, and for each operand, that keep every number apart.
     pub modifiers: Span,
     pub operands: Span,
-    pub mnemonic: u32,
-    pub guards: u32,
+    pub accesses: Span,
     pub guard_file: Option<RegisterFile>,
+    pub class: Class,
+    pub flow: Flow,
+    pub flows_when: Span,
+    pub file: u32,
+    pub line: u32,
+}
+
+#[derive(Debug)]
+pub struct Access {
+    pub writes: bool,
+    pub first: u32,
+    /// Steps that spell how many registers there are.
+    pub count: Span,
+}
+
+/// A control word, and the instructions that each have a share of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Bundle {
+    pub words: u8,
+    pub share_start: u8,
+    pub share_width: u8,
+    pub mark: Pattern,
 }
 
 /// A start and a length in one of the arrays.
@@ -116,14 +151,22 @@ impl Span {
 
     /// The value of the runs, and its width.
     #[inline]
-    fn gather(self, word: u128) -> (u64, u32) {
+    pub fn gather(self, word: u128) -> (u64, u32) {
         self.of(&RUNS).iter().fold((0, 0), |(value, placed), &Run(start, width)| {
             (value | ((word >> start) as u64 & u64::MAX >> (64 - width)) << placed, placed + u32::from(width))
         })
     }
+
+    pub fn runs_mask(self) -> u128 {
+        self.of(&RUNS).iter().fold(0, |mask, &Run(start, width)| mask | ((1 << width) - 1) << start)
+    }
 }
 
 impl Pattern {
+    pub fn mask(self) -> u128 {
+        self.0
+    }
+
     #[inline]
     pub fn matches(self, word: u128) -> bool {
         word & self.0 == self.1
@@ -132,19 +175,41 @@ impl Pattern {
 
 impl ShortField {
     #[inline]
+    pub fn mask(self) -> u128 {
+        let run = |(half, rotation, mask): (u8, u8, u16)| {
+            u128::from(u64::from(mask).rotate_left(rotation.into())) << (64 * half)
+        };
+        run(self.0[0]) | run(self.0[1])
+    }
+
+    #[inline]
     pub fn get(self, word: u128) -> u32 {
         let halves = [word as u64, (word >> 64) as u64];
-        let run = |(half, rotation, mask): (u8, u8, u16)| halves[usize::from(half & 1)].rotate_right(rotation.into()) as u16 & mask;
+        let run = |(half, rotation, mask): (u8, u8, u16)| {
+            halves[usize::from(half & 1)].rotate_right(rotation.into()) as u16 & mask
+        };
         u32::from(run(self.0[0]) | run(self.0[1]))
     }
 }
 
 impl Number {
+    pub fn mask(&self) -> u128 {
+        self.field.runs_mask()
+    }
+
+    /// The register, and how many there are from it up to the constant one. That leaves none for `RZ` itself.
+    pub fn register(&self, word: u128) -> Option<(Register, u8)> {
+        let Kind::Register(file, constant) = self.kind else { return None };
+        let (number, end) = (self.value(word, 0), i64::from(constant).min(255));
+        let room = if number - self.bias == end { 0 } else { (end - number).clamp(0, 255) };
+        Some((Register { file, number: number as u8, is_constant: number == i64::from(constant) }, room as u8))
+    }
+
     /// `next` is the address of the following instruction.
     #[inline]
     pub fn value(&self, word: u128, next: u64) -> i64 {
         let (raw, width) = self.field.gather(if self.inverted { !word } else { word });
-        let signed = (raw << (64 - width)) as i64 >> (64 - width);
+        let signed = (raw.wrapping_shl(64 - width) as i64).wrapping_shr(64 - width);
         let (value, origin) = match self.kind {
             Kind::Signed => (signed, 0),
             Kind::Target => (signed, next as i64),

@@ -4,79 +4,157 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cudump_sass::InstructionSet;
-use cudump_spec::{Description, Pattern};
+use cudump_sass::{Access, Class, Instruction, InstructionSet};
+use cudump_spec::{Description, Entry, Family, Pattern};
 
-fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("descriptions/volta")
-}
-
-fn description() -> Description {
-    Description::parse(&Description::read_files(&folder()).unwrap()).unwrap()
+fn families() -> Vec<(PathBuf, Description)> {
+    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("descriptions")).unwrap();
+    folders
+        .map(|folder| folder.unwrap().path())
+        .map(|folder| (folder.clone(), Description::load(&folder).unwrap()))
+        .collect()
 }
 
 /// (architecture, word, address, text)
-fn saved_cases(description: &Description) -> Vec<(u32, u128, u64, String)> {
+fn saved_cases(folder: &Path, family: &Family) -> Vec<(u32, u128, u64, String)> {
     let mut cases = Vec::new();
-    for line in fs::read_to_string(folder().join("cases.tsv")).unwrap().lines().filter(|line| !line.starts_with('#')) {
+    for line in fs::read_to_string(folder.join("cases.tsv")).unwrap().lines().filter(|line| !line.starts_with('#')) {
         let [on, word, address, text] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let (word, address) = (u128::from_str_radix(word, 16).unwrap(), u64::from_str_radix(address, 16).unwrap());
-        cases.extend(description.ranges(on.split(' ')).unwrap().into_iter().map(|sm| (sm, word, address, text.into())));
+        cases.extend(family.ranges(on.split(' ')).unwrap().into_iter().map(|sm| (sm, word, address, text.into())));
     }
     cases
 }
 
+struct Sample<'a> {
+    family: &'a Family,
+    entry: &'a Entry,
+    word: u128,
+    next: u64,
+    instruction: Instruction,
+}
+
+/// Seeded words of every form on every architecture: dense, sparse, and with every field at its extremes.
+fn for_each_sample(check: impl Fn(Sample)) {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for (_, description) in families() {
+        let family = &description.family;
+        let used = u128::MAX >> (128 - family.word_bits - family.bundle.map_or(0, |bundle| bundle.share_width));
+        for &sm in &family.architectures {
+            let described = cudump_spec::InstructionSet::new(&description, sm).unwrap();
+            let compiled = InstructionSet::for_sm(sm).unwrap();
+            for entry in &described.0 {
+                let [a, b, c] = [(); 3].map(|()| rng.u128(..));
+                let members =
+                    [a, a & b & c, a | b | c, 0, !0].map(|near| entry.domain.example(Pattern::default(), near & used));
+                let neighbour = Pattern::like(entry.form.pattern.value, family.opcode.mask()).force(b & used);
+                for word in members.into_iter().flatten().chain([neighbour]) {
+                    let address = rng.u64(..1 << 20) * 16;
+                    match (described.find(word), compiled.decode(word, address)) {
+                        (Some(entry), Ok(instruction)) => {
+                            check(Sample {
+                                family,
+                                entry,
+                                word,
+                                next: address + compiled.word_size() as u64,
+                                instruction,
+                            });
+                        }
+                        (None, Err(_)) => {}
+                        (entry, decoded) => panic!("sm_{sm} {word:#x}: {entry:?} against {decoded:?}"),
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The instruction's text put together from its typed parts, without guard or semicolon.
+fn assembled(instruction: &Instruction, gap: &str) -> String {
+    let head: Vec<&str> = [instruction.mnemonic()].into_iter().chain(instruction.modifiers()).collect();
+    let operands: Vec<String> = instruction.operands().filter(|o| o.is_shown()).map(|o| o.to_string()).collect();
+    head.join(".") + if operands.is_empty() { "" } else { gap } + &operands.join(", ")
+}
+
 #[test]
 fn saved_words_print_as_the_reference_printed_them() {
-    for (sm, word, address, text) in saved_cases(&description()) {
-        let printed = InstructionSet::for_sm(sm).unwrap().decode(word, address).map(|instruction| instruction.to_string());
-        assert_eq!(printed, Ok(text), "sm_{sm} {word:032x}");
+    for (folder, description) in families() {
+        for (sm, word, address, text) in saved_cases(&folder, &description.family) {
+            let printed = InstructionSet::for_sm(sm).unwrap().decode(word, address).map(|decoded| decoded.to_string());
+            assert_eq!(printed, Ok(text), "sm_{sm} {word:#x}");
+        }
     }
 }
 
 #[test]
 fn every_form_has_a_saved_word_on_each_of_its_architectures() {
-    let description = description();
-    let cases = saved_cases(&description);
-    for &sm in &description.architectures {
-        let set = description.instruction_set(sm).unwrap();
-        let found = cases.iter().filter(|case| case.0 == sm).map(|case| set.find(description.opcode.get(case.1), case.1));
-        let reached: HashSet<_> = found.flatten().map(|(_, _, location)| location).collect();
-        assert!(!reached.is_empty(), "sm_{sm} has no forms");
-        for (_, _, location) in set.0.values().flatten() {
-            assert!(reached.contains(location), "{location} has no case on sm_{sm}: run `cargo xtask probe {sm}`");
+    for (folder, description) in families() {
+        let cases = saved_cases(&folder, &description.family);
+        for &sm in &description.family.architectures {
+            let decode = |case: &(u32, u128, u64, String)| InstructionSet::for_sm(sm).unwrap().decode(case.1, 0).ok();
+            let reached: HashSet<_> =
+                cases.iter().filter(|case| case.0 == sm).filter_map(decode).map(|i| i.source()).collect();
+            assert!(!reached.is_empty(), "sm_{sm} has no forms");
+            for location in
+                description.forms.iter().filter(|form| form.architectures.contains(&sm)).map(|form| &form.location)
+            {
+                let is_reached = reached.contains(&(&location.file, location.line as u32));
+                assert!(is_reached, "{location} has no case on sm_{sm}: run `cargo xtask probe {sm}`");
+            }
         }
     }
 }
 
 #[test]
-fn the_tables_decode_and_print_what_the_descriptions_say() {
-    let description = description();
-    let mut rng = fastrand::Rng::with_seed(7);
-    for &sm in &description.architectures {
-        let (described, compiled) = (description.instruction_set(sm).unwrap(), InstructionSet::for_sm(sm).unwrap());
-        for (&opcode, forms) in &described.0 {
-            for (_, domain, _) in forms {
-                let [a, b, c] = [(); 3].map(|()| rng.u128(..));
-                let members = [a, a & b & c, a | b | c, 0, !0].map(|near| domain.example(Pattern::default(), near).unwrap());
-                for word in members.into_iter().chain([description.opcode.set(b, opcode)]) {
-                    let address = rng.u64(..1 << 20) * 16;
-                    let expected = described.find(opcode, word).map(|(form, ..)| form.print(word, address + 16));
-                    let instruction = compiled.decode(word, address).ok();
-                    assert_eq!(instruction.is_some(), expected.is_some(), "sm_{sm} {word:032x}");
-                    let (Some(instruction), Some(expected)) = (instruction, expected) else { continue };
+fn the_tables_say_what_the_descriptions_say() {
+    for_each_sample(|Sample { family, entry, word, next, instruction }| {
+        let (expected, text) = (entry.form.print(word, next), instruction.to_string());
+        assert_eq!(instruction.guard_text(), entry.form.guard_text(family.guard.get(word)));
+        let operation = text[instruction.guard_text().len()..].trim_start();
+        assert!(matches!(operation.strip_prefix(&expected), Some(";" | " ;")), "{instruction:?}: {expected}");
+        assert_eq!(assembled(&instruction, entry.form.gap()), expected, "{}", entry.location);
 
-                    let text = instruction.to_string();
-                    let operation = text.strip_prefix(instruction.guard_text()).unwrap().trim_start();
-                    assert!([format!("{expected};"), format!("{expected} ;")].contains(&operation.into()), "{text}");
+        let described = |writes: bool| {
+            let accesses = entry.form.accesses.iter().filter(move |access| access.writes == writes);
+            accesses
+                .map(|access| access.registers(word))
+                .filter(|run| !run.is_empty())
+                .map(|run| (run.start, run.count()))
+        };
+        let run = |access: Access| (access.first.number.into(), access.count.into());
+        let guards = instruction.guard().filter(|guard| !guard.predicate.is_constant).into_iter().count();
+        assert!(instruction.reads().skip(guards).map(run).eq(described(false)), "{instruction:?}");
+        assert!(instruction.writes().map(run).eq(described(true)), "{instruction:?}");
+    });
+}
 
-                    let head: Vec<&str> = [instruction.mnemonic()].into_iter().chain(instruction.modifiers()).collect();
-                    let shown = instruction.operands().filter(|operand| operand.is_shown());
-                    let operands: Vec<String> = shown.map(|operand| operand.to_string()).collect();
-                    let assembled = format!("{} {}", head.join("."), operands.join(", "));
-                    assert_eq!(assembled.trim_end(), expected.trim_end(), "sm_{sm} {word:032x}");
-                }
-            }
-        }
-    }
+#[test]
+fn a_decoded_instruction_encodes_to_the_same_bits() {
+    for_each_sample(|Sample { family, entry, word, next, instruction }| {
+        let (schedule, unprinted) = (instruction.schedule(), instruction.unprinted_mask());
+        let guard = instruction.guard().map_or(7, |guard| guard.predicate.number + 8 * u8::from(guard.negated));
+        let fields = [
+            (if entry.form.guard.is_some() { family.guard.clone() } else { Default::default() }, guard),
+            (family.field("stall"), schedule.stall),
+            (family.field("no_yield"), u8::from(!schedule.yields)),
+            (family.field("read_barrier"), schedule.read_barrier.unwrap_or(7)),
+            (family.field("write_barrier"), schedule.write_barrier.unwrap_or(7)),
+            (family.field("wait"), schedule.wait_mask),
+            (family.field("reuse"), schedule.reuse_mask),
+        ];
+        let mask = fields.iter().fold(unprinted, |mask, (bits, _)| mask | bits.mask());
+        let value = fields.iter().fold(0, |word, (bits, value)| bits.set(word, (*value).into()));
+        let known = Pattern { mask, value: value & !unprinted | instruction.unprinted_bits() };
+        let encoded = entry.form.encode(&assembled(&instruction, entry.form.gap()), known, next);
+        assert_eq!(encoded, Some(word), "{}: {instruction:?} became {encoded:x?}", entry.location);
+    });
+}
+
+#[test]
+fn every_bit_is_explained_and_every_instruction_has_a_class() {
+    for_each_sample(|Sample { entry, word, instruction, .. }| {
+        let explained = instruction.fields().iter().fold(0, |mask, field| mask | field.mask);
+        assert_eq!(word & !explained, 0, "{instruction:?}");
+        assert!(instruction.class() != Class::Other || entry.form.class.is_some(), "{}: no class", entry.location);
+    });
 }

@@ -1,17 +1,34 @@
 //! A form with every name resolved for one architecture, and the interpreter that defines what it prints.
 
-use crate::{Bits, Domain, Number, Pattern, RegisterClass, cover};
+use std::ops::Range;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+use crate::{Bits, Domain, Kind, Number, Pattern, RegisterClass, cover};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Form {
     pub mnemonic: String,
     pub modifiers: Template,
     /// An operand that prints nothing is left out, with its comma.
     pub operands: Vec<Template>,
+    /// Whether the first operand follows the modifiers without a space, as in `CCTL.QRY1[R2]`.
+    pub unspaced: bool,
     pub guard: Option<RegisterClass>,
     pub barriers: Barriers,
     pub pattern: Pattern,
     pub exceptions: Vec<Pattern>,
+    pub accesses: Vec<Access>,
+    pub class: Option<String>,
+    /// How control leaves the words that match the pattern, if not simply to the next instruction.
+    pub flow: Option<(String, Pattern)>,
+}
+
+/// Neighbouring registers that are read or written.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub writes: bool,
+    pub first: Number,
+    /// Prints how many. Nothing counts as none.
+    pub count: Template,
 }
 
 /// Which scoreboard barriers the instruction can set.
@@ -69,6 +86,18 @@ impl Form {
         self.templates().flat_map(Template::pieces).collect()
     }
 
+    pub fn numbers(&self) -> Vec<&Number> {
+        self.pieces()
+            .into_iter()
+            .filter_map(|piece| if let Piece::Number(number) = piece { Some(number) } else { None })
+            .collect()
+    }
+
+    /// What stands before the first operand.
+    pub fn gap(&self) -> &'static str {
+        if self.unspaced { "" } else { " " }
+    }
+
     pub fn domain(&self) -> Domain {
         let mut exceptions = self.exceptions.clone();
         for piece in self.pieces() {
@@ -81,15 +110,35 @@ impl Form {
         Domain { pattern: self.pattern, exceptions }
     }
 
+    /// `@!P0` for the value of the guard's bits, or nothing if the instruction always runs.
+    pub fn guard_text(&self, value: u64) -> String {
+        match (&self.guard, value) {
+            (None, _) | (_, 7) => String::new(),
+            (Some(class), _) => format!("@{}{}", if value > 7 { "!" } else { "" }, class.spell(value as i64 & 7)),
+        }
+    }
+
     /// The text of a word of this form, without guard or semicolon. `next` is the address after it.
     pub fn print(&self, word: u128, next: u64) -> String {
         let mut text = self.mnemonic.clone() + &self.modifiers.print(word, next);
         let operands = self.operands.iter().map(|operand| operand.print(word, next));
         for (index, operand) in operands.filter(|operand| !operand.is_empty()).enumerate() {
-            text += if index == 0 { " " } else { ", " };
+            text += if index == 0 { self.gap() } else { ", " };
             text += &operand;
         }
         text
+    }
+}
+
+impl Access {
+    /// The numbers of the registers. They end before the constant register, which itself stands for none.
+    pub fn registers(&self, word: u128) -> Range<i64> {
+        let end = match &self.first.kind {
+            Kind::Register(RegisterClass { width, constant: Some(_), .. }) => (1 << width) - 1,
+            _ => 255,
+        };
+        let (first, count) = (self.first.value(word, 0), self.count.print(word, 0).parse().unwrap_or(0));
+        first..if first - self.first.bias == end { first } else { end.min(first + count) }
     }
 }
 

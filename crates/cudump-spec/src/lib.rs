@@ -4,20 +4,26 @@
 #![doc(hidden)]
 #![forbid(unsafe_code)]
 
+mod ambiguity;
 mod bits;
 mod compile;
 mod description;
 mod domain;
+mod encode;
 mod error;
+mod family;
 mod form;
+mod instruction_set;
 mod number;
 mod resolve;
 mod syntax;
 
 pub use bits::Bits;
 pub use compile::{Compiled, compile};
-pub use description::{Architecture, Description, FormSource, InstructionSet};
+pub use description::{Description, FormSource};
 pub use domain::{Domain, Pattern, cover};
 pub use error::{Error, Location};
-pub use form::{Barriers, Case, Choice, Form, Piece, Table, Template, Test};
+pub use family::{Architecture, Bundle, Family};
+pub use form::{Access, Barriers, Case, Choice, Form, Piece, Table, Template, Test};
+pub use instruction_set::{Entry, InstructionSet};
 pub use number::{FloatFormat, Kind, Number, RegisterClass};

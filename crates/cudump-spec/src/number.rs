@@ -24,15 +24,17 @@ pub struct FloatFormat {
     pub name: &'static str,
     pub exponent: u32,
     pub fraction: u32,
+    /// Whether a signalling NaN prints as a quiet one.
+    pub quiets_nans: bool,
 }
 
 impl FloatFormat {
     pub const ALL: [Self; 5] = [
-        Self { name: "f16", exponent: 5, fraction: 10 },
-        Self { name: "bf16", exponent: 8, fraction: 7 },
-        Self { name: "e6m9", exponent: 6, fraction: 9 },
-        Self { name: "f32", exponent: 8, fraction: 23 },
-        Self { name: "f64", exponent: 11, fraction: 52 },
+        Self { name: "f16", exponent: 5, fraction: 10, quiets_nans: false },
+        Self { name: "bf16", exponent: 8, fraction: 7, quiets_nans: false },
+        Self { name: "e6m9", exponent: 6, fraction: 9, quiets_nans: false },
+        Self { name: "f32", exponent: 8, fraction: 23, quiets_nans: false },
+        Self { name: "f64", exponent: 11, fraction: 52, quiets_nans: false },
     ];
 
     pub fn width(self) -> u32 {
@@ -45,8 +47,14 @@ impl FloatFormat {
         let top = (1 << self.exponent) - 1;
         let exponent = (raw >> self.fraction) as i32 & top;
         if exponent == top {
-            let quiet = fraction >> (self.fraction - 1) == 1;
-            let name = if fraction == 0 { "INF" } else if quiet { "QNAN" } else { "SNAN" };
+            let quiet = self.quiets_nans || fraction >> (self.fraction - 1) == 1;
+            let name = if fraction == 0 {
+                "INF"
+            } else if quiet {
+                "QNAN"
+            } else {
+                "SNAN"
+            };
             return format!("{}{name} ", if negative { '-' } else { '+' });
         }
         let significand = (fraction | u64::from(exponent != 0) << self.fraction) as f64;
@@ -85,8 +93,8 @@ pub enum Kind {
 
 impl Kind {
     /// Those that every description has.
-    pub fn built_in() -> impl Iterator<Item = Self> {
-        [Self::Unsigned, Self::Signed, Self::Target].into_iter().chain(FloatFormat::ALL.map(Self::Float))
+    pub fn built_in(floats: [FloatFormat; 5]) -> impl Iterator<Item = Self> {
+        [Self::Unsigned, Self::Signed, Self::Target].into_iter().chain(floats.map(Self::Float))
     }
 
     pub fn name(&self) -> &str {
@@ -119,7 +127,7 @@ impl Number {
     pub fn value(&self, word: u128, next: u64) -> i64 {
         let raw = self.bits.get(if self.inverted { !word } else { word });
         let spare = 64 - self.bits.width();
-        let signed = (raw << spare) as i64 >> spare;
+        let signed = (raw.wrapping_shl(spare) as i64).wrapping_shr(spare);
         let (value, origin) = match &self.kind {
             Kind::Register(_) | Kind::Unsigned => (raw as i64, 0),
             Kind::Signed => (signed, 0),
@@ -143,6 +151,6 @@ impl Number {
     pub fn constant_register(&self) -> Option<(u64, &str)> {
         let Kind::Register(RegisterClass { constant: Some(name), .. }) = &self.kind else { return None };
         let raw = if self.inverted { 0 } else { self.bits.all_ones() };
-        (self.print(self.bits.set(0, raw), 0) == *name).then_some((raw, name))
+        (Self { bias: 0, ..self.clone() }.print(self.bits.set(0, raw), 0) == *name).then_some((raw, name))
     }
 }

@@ -1,7 +1,9 @@
 //! Gives the words of a form their meaning on one architecture.
 
 use crate::syntax::{self, Block, integer};
-use crate::{Architecture, Barriers, Bits, Case, Choice, Description, Error, Form, FormSource, Kind};
+use crate::{
+    Access, Architecture, Barriers, Bits, Case, Choice, Description, Error, FloatFormat, Form, FormSource, Kind,
+};
 use crate::{Location, Number, Pattern, Piece, RegisterClass, Table, Template, Test};
 
 const MAX_TABLE_BITS: u32 = 14;
@@ -10,6 +12,8 @@ const MAX_PART_DEPTH: usize = 16;
 pub struct Resolver<'a> {
     description: &'a Description,
     classes: Vec<RegisterClass>,
+    floats: [FloatFormat; 5],
+    opcode: u128,
     depth: usize,
 }
 
@@ -40,7 +44,9 @@ fn within<T>(location: &Location, result: Result<T, impl Into<Fault>>) -> Result
 
 impl<'a> Resolver<'a> {
     pub fn new(description: &'a Description, architecture: Architecture) -> Self {
-        Self { description, classes: description.register_classes(architecture), depth: 0 }
+        let family = &description.family;
+        let (classes, floats) = (family.register_classes(architecture), family.float_formats(architecture));
+        Self { description, classes, floats, opcode: family.opcode_on(architecture).mask(), depth: 0 }
     }
 
     pub fn form(&mut self, source: &FormSource) -> Result<Form, Error> {
@@ -48,27 +54,38 @@ impl<'a> Resolver<'a> {
     }
 
     fn unplaced_form(&mut self, source: &FormSource) -> Result<Form, Fault> {
-        let (head, operands) = source.template.split_once(' ').unwrap_or((&source.template, ""));
+        let (head, operands) =
+            source.template.split_at(source.template.find([' ', '[']).unwrap_or(source.template.len()));
+        let unspaced = operands.starts_with('[');
         let (mnemonic, modifiers) = head.split_at(source.mnemonic().len());
-        let opcode = &self.description.opcode;
-        if mnemonic.is_empty() || source.opcode > opcode.all_ones() {
-            return Err(format!("a form has a mnemonic, and an opcode of {} bits", opcode.width()).into());
+        if source.opcode.value & !self.opcode != 0 {
+            return Err("the opcode has a bit that this architecture ignores".to_owned().into());
+        }
+        if mnemonic.is_empty() {
+            return Err("a form starts with its mnemonic".to_owned().into());
         }
         let operands = operands.split(", ").map(str::trim).filter(|operand| !operand.is_empty());
         let mut form = Form {
             mnemonic: mnemonic.into(),
             modifiers: self.template(modifiers)?,
             operands: operands.map(|operand| self.template(operand)).collect::<Result<_, _>>()?,
+            unspaced,
             guard: self.class("P").cloned(),
-            barriers: Barriers::default(),
-            pattern: opcode.equal_to(source.opcode),
-            exceptions: Vec::new(),
+            pattern: Pattern::like(source.opcode.value, source.opcode.mask & self.opcode),
+            class: self.description.classes.get(mnemonic).cloned(),
+            ..Form::default()
         };
+        form.flow = self.flow(&form);
         for (keyword, arguments) in &source.clauses {
             match (keyword.as_str(), arguments.as_slice()) {
                 ("on", _) | ("opcode", [_]) => {}
                 ("match", _) => form.pattern = self.pattern(form.pattern, arguments)?,
                 ("except", [_, ..]) => form.exceptions.push(self.pattern(Pattern::default(), arguments)?),
+                ("reads" | "writes", _) => {
+                    for word in arguments {
+                        form.accesses.push(self.access(keyword == "writes", word)?);
+                    }
+                }
                 ("guard", [name]) if name == "none" => form.guard = None,
                 ("guard", [name]) if self.class(name).is_some() => form.guard = self.class(name).cloned(),
                 ("barriers", names) if names.iter().all(|name| name == "read" || name == "write") => {
@@ -84,6 +101,48 @@ impl<'a> Resolver<'a> {
         Ok(form)
     }
 
+    /// That of the mnemonic, or else that of a flag among the modifiers.
+    fn flow(&self, form: &Form) -> Option<(String, Pattern)> {
+        let flows = &self.description.flows;
+        let flagged = |piece: &Piece| match piece {
+            Piece::Table(Table { bits, entries }) if bits.width() == 1 => {
+                Some((flows.get(entries[1].as_ref()?)?.clone(), bits.equal_to(1)))
+            }
+            _ => None,
+        };
+        let always = flows.get(&form.mnemonic).map(|flow| (flow.clone(), Pattern::default()));
+        always.or_else(|| form.modifiers.0.iter().find_map(flagged))
+    }
+
+    /// A register, and in brackets how many: a number, or a table or part that prints one.
+    fn access(&mut self, writes: bool, word: &str) -> Result<Access, Fault> {
+        let (register, count) = word.strip_suffix(']').and_then(|word| word.split_once('[')).unwrap_or((word, "1"));
+        let first = match self.class(register) {
+            Some(class) if class.width == 0 => Number::plain(Kind::Register(class.clone()), Bits::default()),
+            _ => self.single_number(register)?,
+        };
+        let count = if count.parse::<u8>().is_ok() { Template::text(count) } else { self.placeholder(count)? };
+        let is_count = |piece: &&Piece| match piece {
+            Piece::Text(text) => text.parse::<u8>().is_ok(),
+            Piece::Table(table) => {
+                table.entries.iter().flatten().all(|text| text.is_empty() || text.parse::<u8>().is_ok())
+            }
+            Piece::Choice(choice) => choice.templates().all(|template| template.0.len() < 2),
+            Piece::Number(_) => false,
+        };
+        if !matches!(first.kind, Kind::Register(_)) || count.0.len() > 1 || !count.pieces().iter().all(is_count) {
+            return Err(format!("`{word}` is not a register and a count").into());
+        }
+        Ok(Access { writes, first, count })
+    }
+
+    fn single_number(&mut self, text: &str) -> Result<Number, Fault> {
+        match <[Piece; 1]>::try_from(self.placeholder(text)?.0) {
+            Ok([Piece::Number(number)]) => Ok(number),
+            _ => Err(format!("`{text}` is not a single register or number").into()),
+        }
+    }
+
     fn class(&self, name: &str) -> Option<&RegisterClass> {
         self.classes.iter().find(|class| class.name == name)
     }
@@ -92,7 +151,8 @@ impl<'a> Resolver<'a> {
         for word in words {
             let test = self.test(word)?;
             let [value] = test.values[..] else { return Err(format!("`{word}` must have one value here").into()) };
-            pattern = pattern.and(test.bits.equal_to(value)).ok_or(format!("`{word}` contradicts what is before it"))?;
+            pattern =
+                pattern.and(test.bits.equal_to(value)).ok_or(format!("`{word}` contradicts what is before it"))?;
         }
         Ok(pattern)
     }
@@ -102,10 +162,7 @@ impl<'a> Resolver<'a> {
         let (subject, values) = word.split_once('=').ok_or(format!("`{word}` is not like BITS=VALUE"))?;
         let number = match subject.starts_with(|first: char| first.is_ascii_digit()) {
             true => Number::plain(Kind::Unsigned, subject.parse()?),
-            false => match <[Piece; 1]>::try_from(self.placeholder(subject)?.0) {
-                Ok([Piece::Number(number)]) => number,
-                _ => return Err(format!("`{subject}` is not a single register or number").into()),
-            },
+            false => self.single_number(subject)?,
         };
         let value = |text: &str| match number.constant_register() {
             Some((raw, name)) if name == text => Ok(raw),
@@ -156,7 +213,7 @@ impl<'a> Resolver<'a> {
 
     fn kind(&self, name: &str) -> Option<Kind> {
         let registers = self.classes.iter().cloned().map(Kind::Register);
-        registers.chain(Kind::built_in()).find(|kind| kind.name() == name)
+        registers.chain(Kind::built_in(self.floats)).find(|kind| kind.name() == name)
     }
 
     fn definition(&self, name: &str, keyword: &str) -> Result<&'a Block, String> {

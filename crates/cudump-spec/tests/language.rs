@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use cudump_spec::{Description, Error, compile};
+use cudump_spec::{Description, Error, InstructionSet, Pattern, compile};
 
 const FAMILY: &str = "
 architectures sm1 sm2 sm3
+word 64
 opcode 0:4
 guard 4:4
 register P 3 PT
@@ -19,18 +20,22 @@ fn describe(text: &str) -> Result<Description, Error> {
     Description::parse(&BTreeMap::from([("family.isa".into(), FAMILY.into()), ("test.isa".into(), text.into())]))
 }
 
+fn set(text: &str, sm: u32) -> InstructionSet {
+    InstructionSet::new(&describe(text).unwrap(), sm).unwrap()
+}
+
 fn print(text: &str, sm: u32, word: u128) -> Option<String> {
-    let set = describe(text).unwrap().instruction_set(sm).unwrap();
-    set.find(word as u64 & 15, word).map(|(form, ..)| form.print(word, 0x100))
+    set(text, sm).find(word).map(|entry| entry.form.print(word, 0x100))
 }
 
 fn error(text: &str) -> String {
-    describe(text).and_then(|description| compile(&description)).unwrap_err().to_string()
+    describe(text).and_then(|description| compile(&[description])).unwrap_err().to_string()
 }
 
 #[test]
 fn flags_tables_and_numbers_print() {
-    let text = "form LD{.E@8}{.U@~9}{size@10} {Ra}, {int@24:4,32:4*4}, {uint@36:2+1}, {target@40:8*16}\n on sm1 opcode 1";
+    let text =
+        "form LD{.E@8}{.U@~9}{size@10} {Ra}, {int@24:4,32:4*4}, {uint@36:2+1}, {target@40:8*16}\n on sm1 opcode 1";
     assert_eq!(print(text, 1, 0xff_3f_0e_03_05_01).unwrap(), "LD.E.U.64 R3, -0x8, 0x4, 0xf0");
 }
 
@@ -64,6 +69,35 @@ fn gaps_and_exceptions_keep_forms_apart() {
 }
 
 #[test]
+fn an_opcode_may_leave_bits_to_operands() {
+    assert_eq!(print("form A {uint@0:2}\n on sm1 opcode 0b10_xx", 1, 0b1011).unwrap(), "A 0x3");
+}
+
+#[test]
+fn an_ignored_bit_of_the_opcode_may_have_any_value() {
+    let text = "ignored 3 on sm1\nform A\n on sm1..sm2 opcode 1";
+    assert_eq!((print(text, 1, 9), print(text, 2, 9)), (Some("A".into()), None));
+}
+
+#[test]
+fn counts_of_registers_come_from_tables() {
+    let text = "table count:2 0=1 1=2 2=4\nform LD{size@8} {Ra}\n on sm1 opcode 1 writes Ra[count@8] reads R@16+1";
+    let form = &set(text, 1).0[0].form;
+    let registers = |word| form.accesses.iter().map(|access| access.registers(word)).collect::<Vec<_>>();
+    assert_eq!(registers(0x4_0201), [4..8, 5..6]);
+    assert!(registers(0xf_0201).iter().all(|run| run.is_empty()));
+}
+
+#[test]
+fn text_encodes_and_shared_spellings_are_not_settled() {
+    let text = "table mode:2 0= 1=.X 2= 3=.X\nform ADD{mode@8} {Ra}, {int@24:8}, {f16@32}\n on sm1 opcode 1";
+    let form = &set(text, 1).0[0].form;
+    assert_eq!(form.settled_bits(), 0xffff_ff0f_010f);
+    assert_eq!(form.encode("ADD.X RZ, -0x2, 1.5", Pattern::like(!0, 1 << 9), 0), Some(0x3e00_fe0f_0301));
+    assert_eq!(form.encode("ADD.X RZ, 0x80, 1.5", Pattern::default(), 0), None);
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     assert_eq!(print("\u{feff}form A {Ra} # é\r\n\ton sm1 opcode 1\r\n", 1, 0x2_0001).unwrap(), "A R2");
 }
@@ -71,7 +105,10 @@ fn a_file_saved_on_windows_reads_the_same() {
 #[test]
 fn mistakes_name_their_line() {
     let cases = [
-        ("form A\n on sm1 opcode 1 match 8=1\nform B\n on sm1 opcode 1 match 9=1", "test.isa:3: on sm1, this form and the one at test.isa:1"),
+        (
+            "form A\n on sm1 opcode 1 match 8=1\nform B\n on sm1 opcode 1 match 9=1",
+            "test.isa:3: on sm1, this form and the one at test.isa:1",
+        ),
         ("form A\n on sm1 opcode 1\nform B\n on sm1 opcode 1", "neither is narrower"),
         ("form A {Rx}\n on sm1 opcode 1", "test.isa:1: there is no part `Rx`"),
         ("form A{width@8}\n on sm1 opcode 1", "test.isa:1: there is no table `width`"),
@@ -89,8 +126,13 @@ fn mistakes_name_their_line() {
         ("form A\n on sm1 opcode 1 guard Q", "test.isa:1: `guard Q` is not understood"),
         ("form A {-@8}{|@9}\n on sm1 opcode 1", "test.isa:1: an operand that can be empty"),
         ("table t:1 0=a 0=b\nform A{t@8}\n on sm1 opcode 1", "test.isa:1: value 0 has two spellings"),
+        ("form A\n on sm1 opcode 0b1x", "test.isa:1: `0b1x` is not an opcode of 4 bits"),
+        ("form A\n on sm1 opcode 1 reads uint@8", "test.isa:1: `uint@8` is not a register and a count"),
+        ("form A\n on sm1 opcode 1 reads Ra[size@8]", "test.isa:1: `Ra[size@8]` is not a register and a count"),
+        ("class move A\nclass integer A", "test.isa:2: `A` already has the class `move`"),
+        ("bundle 2 0:21", "test.isa:1: a bundle is a power of two"),
         ("table f16:1 0=", "test.isa:1: `f16` is the name of a kind"),
-        ("table size:1 0=", "test.isa:1: `size` is already defined at family.isa:8"),
+        ("table size:1 0=", "test.isa:1: `size` is already defined at family.isa:9"),
         ("part p \"{p}\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: the part is defined by itself"),
         ("part p\n when 8=1 \"x\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: a part is one template"),
         ("part p\n when 8 \"x\"\n else \"\"\nform A {p}\n on sm1 opcode 1", "test.isa:2: `8` is not like BITS=VALUE"),

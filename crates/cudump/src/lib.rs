@@ -4,6 +4,7 @@
 
 mod console;
 mod cuobjdump;
+mod explain;
 mod listing;
 mod nvdisasm;
 mod options;
@@ -21,6 +22,7 @@ Usage: cudump COMMAND [options] FILE
 Commands:
   cuobjdump   list, print or extract the device code in a CUDA binary
   nvdisasm    disassemble a file of raw instruction words
+  explain     show what each bit of one instruction means
 
 Each command has a --help. For a start:
   cudump cuobjdump -sass libkernels.so
@@ -34,6 +36,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     match &*command.to_string_lossy() {
         "cuobjdump" => Console::run("cuobjdump", |console| cuobjdump::run(arguments, console)),
         "nvdisasm" => Console::run("nvdisasm", |console| nvdisasm::run(arguments, console)),
+        "explain" => Console::run("cudump", |console| explain::run(arguments, console)),
         other => Console::run("cudump", |console| run_own(other, console)),
     }
 }
@@ -42,6 +45,8 @@ fn run_own(argument: &str, console: &mut Console) -> Outcome {
     match argument {
         "-h" | "--help" => Ok(console.out.write_all(USAGE.as_bytes())?),
         "-V" | "--version" => Ok(writeln!(console.out, "cudump {}", env!("CARGO_PKG_VERSION"))?),
-        _ => Err(Stop::fatal(format_args!("Unknown command '{argument}'; the commands are cuobjdump and nvdisasm"))),
+        _ => Err(Stop::fatal(format_args!(
+            "Unknown command '{argument}'; the commands are cuobjdump, nvdisasm and explain"
+        ))),
     }
 }

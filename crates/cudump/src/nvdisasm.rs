@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use cudump_binary::{Binary, Target};
-use cudump_sass::InstructionSet;
 
 use crate::console::{Console, Outcome, Stop};
-use crate::listing::{Block, Disassembly, WORD_SIZE, header_flags};
+use crate::listing::{Block, Decoder, Disassembly, Pairs, header_flags};
 use crate::options::{Definition, Tool};
 use crate::ordered;
 
@@ -18,6 +17,7 @@ const PIECE_SIZE: usize = 512 << 10;
 enum Key {
     Architecture,
     NoDataflow,
+    NoPairs,
 }
 
 const TOOL: Tool<Key> = Tool {
@@ -38,6 +38,13 @@ const TOOL: Tool<Key> = Tool {
             value: None,
             help: "Accepted for compatibility: raw words get no dataflow analysis either way.",
         },
+        Definition {
+            key: Key::NoPairs,
+            short: "-novliw",
+            long: "--no-vliw",
+            value: None,
+            help: "Put no braces around instructions that issue together on Maxwell and Pascal.",
+        },
     ],
     unsupported: &[
         ("-annotate", "--annotate"),
@@ -52,7 +59,6 @@ const TOOL: Tool<Key> = Tool {
         ("-hex", "--print-instruction-encoding"),
         ("-json", "--emit-json"),
         ("-lrm", "--life-range-mode"),
-        ("-novliw", "--no-vliw"),
         ("-optf", "--options-file"),
         ("-plr", "--print-life-ranges"),
         ("-poff", "--print-instr-offsets-cfg"),
@@ -64,7 +70,14 @@ const TOOL: Tool<Key> = Tool {
 
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let Some(command_line) = TOOL.parse(arguments, console)? else { return Ok(()) };
-    let (target, set) = architecture(command_line.last(Key::Architecture))?;
+    let target = architecture(command_line.last(Key::Architecture))?;
+    let decoder = Decoder::for_sm(target.number);
+    if decoder.set.is_none() {
+        return Err(Stop::fatal(format_args!("cudump cannot disassemble code for {target}")));
+    }
+    // Kepler issues pairs too, but NVIDIA does not mark them.
+    let is_marked = !command_line.has(Key::NoPairs) && target.number >= 50;
+    let mut pairs = if is_marked { Pairs::Closed } else { Pairs::Unmarked };
     let path = command_line.file.display();
     let binary = Binary::open(&command_line.file).map_err(|error| Stop::fatal(error.within(&path)))?;
 
@@ -75,17 +88,17 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     ordered::for_each(
         pieces,
         |piece| piece.code.len() as u64,
-        |piece| (piece, Disassembly::new(set, &[piece])),
+        |piece| (piece, Disassembly::new(decoder, &[piece])),
         |(piece, disassembly)| {
             unknown.extend(disassembly.unknown_words());
-            disassembly.lines().write_text(&mut console.out, piece, disassembly.widths()[0])
+            disassembly.lines().write_text(&mut console.out, piece, disassembly.widths()[0], &mut pairs)
         },
     )?;
 
     if let Some(unknown) = unknown.into_iter().reduce(|earlier, later| earlier.and(later)) {
         console.error(format_args!("{path}: {unknown}"))?;
     }
-    match binary.bytes().len() % WORD_SIZE {
+    match binary.bytes().len() % decoder.word_size {
         0 => Ok(()),
         rest => {
             Ok(console
@@ -94,13 +107,10 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     }
 }
 
-fn architecture(name: Option<&str>) -> Outcome<(Target, &'static InstructionSet)> {
+fn architecture(name: Option<&str>) -> Outcome<Target> {
     let name = name.ok_or_else(|| {
         Stop::fatal("Only raw words are supported, with '-b SMxx'; for a cubin, use 'cudump cuobjdump -sass'")
     })?;
     let target = name.strip_prefix("SM").and_then(Target::from_number_and_suffix);
-    let target =
-        target.ok_or_else(|| Stop::fatal(format_args!("'{name}' is no architecture; write it like SM80 or SM90a")))?;
-    let no_decoder = || Stop::fatal(format_args!("cudump cannot disassemble code for {target}"));
-    Ok((target, InstructionSet::for_sm(target.number).ok_or_else(no_decoder)?))
+    target.ok_or_else(|| Stop::fatal(format_args!("'{name}' is no architecture; write it like SM80 or SM90a")))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cudump_spec::{Kind, Number, Piece, RegisterClass};
 
-use super::line::{self, Line};
+use super::line::{self, Line, Value};
 
 /// Tokens of the modifiers or of an operand: text, or the number that a token shows.
 pub type Column = Vec<Piece>;
@@ -72,7 +72,9 @@ fn read_column(
     special: bool,
     classes: &[RegisterClass],
 ) -> Option<Column> {
-    let has_fixed_value = base.iter().any(|p| matches!(p, Piece::Text(text) if line::value(text, classes).is_some()));
+    // A number that was traced to no bits is spelled by a table, as a name is. Registers never are.
+    let is_number = |text: &str| matches!(line::value(text, classes), Some(Value::Integer(_) | Value::Float));
+    let has_fixed_number = base.iter().any(|piece| matches!(piece, Piece::Text(text) if is_number(text)));
     let mut ahead: Vec<&Number> = numbers(base).collect();
     let mut column = Column::new();
     for token in tokens {
@@ -80,14 +82,22 @@ fn read_column(
             column.push(Piece::Text(token.clone()));
             continue;
         }
-        let shown = |(index, number): (usize, &&Number)| {
-            let mut readings = [Some((*number).clone()), other_signedness(number).filter(|_| special)].into_iter().flatten();
-            readings.find(|reading| reading.print(word, next) == *token).map(|reading| (index, reading))
+        let find = |token: &str| {
+            ahead.iter().enumerate().find_map(|(index, &number)| {
+                let mut readings =
+                    [Some(number.clone()), other_signedness(number).filter(|_| special)].into_iter().flatten();
+                readings.find(|reading| reading.print(word, next) == token).map(|reading| (index, reading))
+            })
         };
-        if let Some((index, number)) = ahead.iter().enumerate().find_map(shown) {
+        let negated = || token.strip_prefix('-').filter(|magnitude| magnitude.starts_with("0x")).and_then(find);
+        if let Some((index, number)) = find(token).or_else(negated) {
+            column.extend((number.print(word, next) != *token).then(|| Piece::Text("-".into())));
             ahead.drain(..=index);
             column.push(Piece::Number(number));
-        } else if has_fixed_value || special && line::is_special(token, classes) {
+        } else if has_fixed_number && is_number(token)
+            || base.contains(&Piece::Text(token.clone()))
+            || special && line::is_special(token, classes)
+        {
             column.push(Piece::Text(token.clone()));
         } else {
             return None;

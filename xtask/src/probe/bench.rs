@@ -10,6 +10,8 @@ use super::target::Target;
 pub struct Bench<'a> {
     pub oracle: &'a Oracle<'a>,
     pub target: &'a Target,
+    /// If set, words with any other mnemonic count as claimed.
+    pub mnemonic: Option<&'a str>,
     pub claimed: Vec<Domain>,
     pub rng: Rng,
     /// Valid words met on the way, of which some belong to forms not yet known.
@@ -24,10 +26,11 @@ impl Bench<'_> {
     /// The line of each word that is valid and unclaimed.
     pub fn lines(&mut self, words: &[u128]) -> Vec<Option<Line>> {
         let replies = self.oracle.ask(words);
-        let line = |(&word, reply)| Line::parse(reply).filter(|_| !self.is_claimed(word));
+        let line = |(&word, reply)| self.target.line(reply).filter(|_| !self.is_claimed(word));
         let lines: Vec<_> = words.iter().zip(&replies).map(line).collect();
         self.sightings.extend(words.iter().zip(&lines).filter(|(_, line)| line.is_some()).map(|(word, _)| word));
-        lines
+        let is_ours = |line: &Line| self.mnemonic.is_none_or(|mnemonic| mnemonic == line.mnemonic);
+        lines.into_iter().map(|line| line.filter(is_ours)).collect()
     }
 
     /// `word` with random bits under `mask`.

@@ -7,13 +7,14 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cudump_spec::{Architecture, Choice, Description, Form, Location, Piece, Template};
+use cudump_spec::{Architecture, Choice, Description, Entry, Form, InstructionSet, Location, Piece, Template};
 
 use super::oracle::Oracle;
 use super::survey::tour;
 use super::target::Target;
 
-const HEADER: &str = "# Written by `cargo xtask probe`: architectures, word, address, and the text that nvdisasm printed.\n";
+const HEADER: &str =
+    "# Written by `cargo xtask probe`: architectures, word, address, and the text that nvdisasm printed.\n";
 
 /// (word, address, text), and the architectures on which that holds.
 #[derive(Default, PartialEq)]
@@ -28,12 +29,20 @@ enum Reach<'a> {
 }
 
 impl Cases {
-    pub fn read(path: &Path, description: &Description) -> Result<Self> {
+    /// Adds to the file what raises coverage on the target.
+    pub fn update(path: &Path, oracle: &Oracle, target: &Target, description: &Description) -> Result<()> {
+        let mut cases = Self::read(path, description)?;
+        cases.extend(oracle, target, description)?;
+        cases.write(path, description)
+    }
+
+    fn read(path: &Path, description: &Description) -> Result<Self> {
         let mut cases = Self::default();
         if path.exists() {
             for line in fs::read_to_string(path)?.lines().filter(|line| !line.starts_with('#')) {
-                let [on, word, address, text] = line.split('\t').collect::<Vec<_>>()[..].try_into().context(line.to_owned())?;
-                let on = description.ranges(on.split(' ')).map_err(anyhow::Error::msg)?;
+                let [on, word, address, text] =
+                    line.split('\t').collect::<Vec<_>>()[..].try_into().context(line.to_owned())?;
+                let on = description.family.ranges(on.split(' ')).map_err(anyhow::Error::msg)?;
                 let key = (u128::from_str_radix(word, 16)?, u64::from_str_radix(address, 16)?, text.to_owned());
                 cases.0.entry(key).or_default().extend(on);
             }
@@ -41,36 +50,37 @@ impl Cases {
         Ok(cases)
     }
 
-    pub fn write(&self, path: &Path, description: &Description) -> Result<()> {
+    fn write(&self, path: &Path, description: &Description) -> Result<()> {
         let mut sorted: Vec<_> = self.0.iter().collect();
-        sorted.sort_by_key(|((word, ..), _)| (description.opcode.get(*word), *word));
+        sorted.sort_by_key(|((word, ..), _)| (description.family.opcode.get(*word), *word));
+        let digits = usize::from(description.family.word_bits) / 4;
         let mut text = HEADER.to_owned();
         for ((word, address, listed), on) in sorted {
-            let on = description.spell_ranges(&on.iter().copied().collect::<Vec<_>>());
-            writeln!(text, "{on}\t{word:032x}\t{address:x}\t{listed}")?;
+            let on = description.family.spell_ranges(&on.iter().copied().collect::<Vec<_>>());
+            writeln!(text, "{on}\t{word:0digits$x}\t{address:x}\t{listed}")?;
         }
         Ok(fs::write(path, text)?)
     }
 
-    /// Adds what raises coverage on the target, for choice by giving it the cases of other architectures.
-    pub fn extend(&mut self, oracle: &Oracle, target: &Target, description: &Description) -> Result<()> {
+    /// Cases of other architectures are tried first.
+    fn extend(&mut self, oracle: &Oracle, target: &Target, description: &Description) -> Result<()> {
         let here = target.architecture;
-        let sets = description.architectures.iter().map(|&on| Ok((on, description.instruction_set(on)?)));
+        let sets = description.family.architectures.iter().map(|&on| Ok((on, InstructionSet::new(description, on)?)));
         let sets = sets.collect::<Result<BTreeMap<_, _>>>()?;
         let reaches = |on: Architecture, word: u128| {
-            let found = sets[&on].find(target.opcode.get(word), word);
-            found.map_or_else(Vec::new, |(form, _, location)| reaches(on, form, location, word))
+            let found = sets[&on].find(word);
+            found.map_or_else(Vec::new, |entry| reaches(on, &entry.form, &entry.location, word))
         };
         let mut reached: HashSet<Reach> =
             self.0.iter().flat_map(|((word, ..), on)| on.iter().flat_map(|&on| reaches(on, *word))).collect();
 
         let borrowed = self.0.keys().map(|(word, address, text)| (*word, Some((*address, text.clone()))));
-        let tours = sets[&here].0.values().flatten().flat_map(|(form, ..)| tour(target, form, 0)).map(|word| (word, None));
+        let tours = sets[&here].0.iter().flat_map(|entry| tour(target, &entry.form, 0)).map(|word| (word, None));
         let mut offers: Vec<(u128, Option<(u64, String)>)> = borrowed.chain(tours).collect();
         offers.retain(|&(word, _)| reaches(here, word).iter().any(|reach| !reached.contains(reach)));
         let replies = oracle.ask(&offers.iter().map(|&(word, _)| word).collect::<Vec<_>>());
         for ((word, saved), reply) in offers.into_iter().zip(replies) {
-            let Some((form, ..)) = sets[&here].find(target.opcode.get(word), word) else { continue };
+            let Some(Entry { form, .. }) = sets[&here].find(word) else { continue };
             let holds_at = |address: u64, text: &str| target.print(form, word, target.address_after(address)) == text;
             if !reply.is_valid() || !holds_at(target.address_before(reply.next), &reply.text) {
                 continue;

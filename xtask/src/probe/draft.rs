@@ -7,7 +7,7 @@ use super::base::Base;
 use super::bench::Bench;
 use super::fit;
 use super::group::{Group, NARROW_FIELD, Variable};
-use super::line::Line;
+use super::line::{self, Line};
 use super::samples::{self, telling_values};
 
 const MOST_ROWS: usize = 1 << 13;
@@ -15,10 +15,18 @@ const MOST_ROUNDS: usize = 40;
 const TESTS_PER_ROUND: usize = 250;
 const FAULTS_PER_ROUND: usize = 10;
 
+/// How scheduling bits show in the text.
+#[derive(Clone, Copy)]
+struct Scheduling {
+    barriers: Barriers,
+    /// Words are probed under `no_yield`. From Volta on, reuse flags print as if they were clear without it.
+    yield_hides_reuse: bool,
+}
+
 pub struct Draft {
     base: Base,
     groups: Vec<Group>,
-    barriers: Barriers,
+    scheduling: Scheduling,
     /// Words that no group could account for, left to other forms.
     excluded: Vec<Pattern>,
     pub form: Form,
@@ -29,9 +37,13 @@ impl Draft {
     /// Learns a form near `seed`, which need not be the one that has `seed`.
     pub fn learn(bench: &mut Bench, seed: u128) -> Result<Self, String> {
         let base = fit::base_near(bench, seed).ok_or("the seed is not valid")?;
-        let (groups, barriers) = lone_variables(bench, &base);
-        let form = assemble(bench, &base, &[], barriers, &[]);
-        let mut draft = Self { base, groups, barriers, excluded: Vec::new(), domain: form.domain(), form };
+        let is_float = |piece: &Piece| matches!(piece, Piece::Text(text) if text.contains('.') && line::value(text, &[]).is_some());
+        if base.columns.iter().flatten().any(is_float) {
+            return Err(format!("no float format fits `{}`", bench.oracle.ask_one(base.word).text));
+        }
+        let (groups, scheduling) = lone_variables(bench, &base);
+        let form = assemble(bench, &base, &[], scheduling, &[]);
+        let mut draft = Self { base, groups, scheduling, excluded: Vec::new(), domain: form.domain(), form };
         if !draft.settle(bench) {
             return Err(format!("too many bits act together in `{}`", bench.oracle.ask_one(draft.base.word).text));
         }
@@ -59,7 +71,8 @@ impl Draft {
             let verdicts = self.are_faults(bench, &words);
             let faults = words.into_iter().zip(verdicts).filter_map(|(word, fault)| fault.then_some(word));
             let (wrong, missed): (Vec<u128>, Vec<u128>) = faults.partition(|&word| self.domain.contains(word));
-            let faults = wrong.iter().take(FAULTS_PER_ROUND).chain(missed.iter().take(FAULTS_PER_ROUND)).copied().collect();
+            let faults =
+                wrong.iter().take(FAULTS_PER_ROUND).chain(missed.iter().take(FAULTS_PER_ROUND)).copied().collect();
             let units: Vec<u128> = self.variables().map(|variable| variable.bits.mask()).collect();
             let guard = bench.target.guard.mask() & !units.iter().fold(0, |all, unit| all | unit);
             let mut faults = self.shrink(bench, faults, &[&units[..], &[guard]].concat());
@@ -84,7 +97,10 @@ impl Draft {
     fn strangers(&self, bench: &mut Bench) -> Vec<u128> {
         let bits = |pick: &dyn Fn(&Group) -> bool| {
             let variables = self.groups.iter().filter(|group| pick(group)).flat_map(|group| &group.variables);
-            Bits::of_mask(variables.filter(|v| !v.is_field).fold(0, |mask, v| mask | v.bits.mask()) & bench.target.body()).0
+            Bits::of_mask(
+                variables.filter(|v| !v.is_field).fold(0, |mask, v| mask | v.bits.mask()) & bench.target.body(),
+            )
+            .0
         };
         let (edges, active) = (bits(&Group::has_gaps), bits(&|group| group.has_gaps() || !group.cells.is_empty()));
         let rng = &mut bench.rng;
@@ -92,7 +108,10 @@ impl Draft {
             let edge = *rng.choice(&edges)?;
             let nearby: Vec<u8> = active.iter().copied().filter(|bit| bit.abs_diff(edge) < 4).collect();
             let pool = [&nearby, &edges, &active][rng.usize(..3)];
-            Some(self.base.word ^ (0..rng.usize(1..5)).fold(1 << edge, |mask, _| mask | 1 << pool[rng.usize(..pool.len())]))
+            Some(
+                self.base.word
+                    ^ (0..rng.usize(1..5)).fold(1 << edge, |mask, _| mask | 1 << pool[rng.usize(..pool.len())]),
+            )
         };
         (0..TESTS_PER_ROUND).filter_map(&mut stranger).collect()
     }
@@ -104,7 +123,7 @@ impl Draft {
             if self.domain.contains(word) {
                 return bench.is_claimed(word) || bench.target.contradicts(&self.form, word, reply);
             }
-            let line = Line::parse(reply).filter(|_| !bench.is_claimed(word));
+            let line = bench.target.line(reply).filter(|_| !bench.is_claimed(word));
             bench.sightings.extend(line.as_ref().map(|_| word));
             line.is_some_and(|line| self.could_take(bench, word, &line))
         };
@@ -151,7 +170,8 @@ impl Draft {
         let new_bits = self.variables().filter(|v| is_new(v, fault)).flat_map(|v| v.bits.0.iter().map(|bit| 1 << bit));
         fault = self.shrink(bench, vec![fault], &new_bits.collect::<Vec<_>>())[0];
 
-        let (blamed, rest) = self.groups.iter().cloned().partition::<Vec<_>, _>(|g| g.mask() & (fault ^ self.base.word) != 0);
+        let (blamed, rest) =
+            self.groups.iter().cloned().partition::<Vec<_>, _>(|g| g.mask() & (fault ^ self.base.word) != 0);
         let mut variables: Vec<Variable> = blamed.into_iter().flat_map(|group| group.variables).collect();
         // What it takes for a word to be this fault: the whole of a special value, but only the telling bits of others.
         let mut cause = fault ^ self.base.word;
@@ -161,13 +181,17 @@ impl Draft {
                 let value = field.bits.get(fault);
                 let near: Vec<u128> = field.bits.0.iter().map(|bit| fault ^ 1 << bit).collect();
                 let alike = self.are_faults(bench, &near).into_iter().filter(|&fault| fault).count();
-                if field.bits.width() > NARROW_FIELD && 2 * alike >= near.len() && !telling_values(&field.bits).contains(&value) {
+                if field.bits.width() > NARROW_FIELD
+                    && 2 * alike >= near.len()
+                    && !telling_values(&field.bits).contains(&value)
+                {
                     is_about_values = false;
                     continue;
                 }
                 let mut values = telling_values(&field.bits);
                 values.push(value);
-                let verdicts = self.are_faults(bench, &values.iter().map(|&v| field.bits.set(fault, v)).collect::<Vec<_>>());
+                let verdicts =
+                    self.are_faults(bench, &values.iter().map(|&v| field.bits.set(fault, v)).collect::<Vec<_>>());
                 for (value, _) in values.into_iter().zip(verdicts).filter(|&(_, fault)| fault) {
                     field.values.extend((!field.values.contains(&value)).then_some(value));
                 }
@@ -213,13 +237,13 @@ impl Draft {
     }
 
     fn rebuild(&mut self, bench: &Bench) {
-        self.form = assemble(bench, &self.base, &self.groups, self.barriers, &self.excluded);
+        self.form = assemble(bench, &self.base, &self.groups, self.scheduling, &self.excluded);
         self.domain = self.form.domain();
     }
 }
 
 /// A group for each field, with the values that print differently, and one for each other bit.
-fn lone_variables(bench: &mut Bench, base: &Base) -> (Vec<Group>, Barriers) {
+fn lone_variables(bench: &mut Bench, base: &Base) -> (Vec<Group>, Scheduling) {
     let target = bench.target;
     let mut fields: Vec<Bits> = Vec::new();
     for number in base.numbers() {
@@ -230,30 +254,46 @@ fn lone_variables(bench: &mut Bench, base: &Base) -> (Vec<Group>, Barriers) {
     let unguarded = if base.guard.is_empty() { target.guard.mask() } else { 0 };
     let loose = fields.iter().fold(target.body() | unguarded, |mask, bits| mask & !bits.mask());
 
-    let tries = |bits: &Bits| telling_values(bits).into_iter().map(|value| bits.set(base.word, value)).collect::<Vec<_>>();
+    let tries =
+        |bits: &Bits| telling_values(bits).into_iter().map(|value| bits.set(base.word, value)).collect::<Vec<_>>();
     let reuses: Vec<u128> = target.reuse.0.iter().map(|bit| base.word | 1 << bit).collect();
+    let yielding: Vec<u128> = reuses.iter().map(|&word| target.no_yield.set(word, 0)).collect();
     let probes = target.barrier_probes(base.word);
-    bench.oracle.ask(&fields.iter().flat_map(tries).chain(reuses.iter().copied()).chain(probes).collect::<Vec<_>>());
+    bench
+        .oracle
+        .ask(&fields.iter().flat_map(tries).chain([&reuses[..], &yielding].concat()).chain(probes).collect::<Vec<_>>());
 
-    let shows_reuse = reuses.iter().zip(bench.oracle.ask(&reuses)).filter(|(_, reply)| reply.text.contains(".reuse"));
+    // Besides `.reuse`, these bits hold the phase of Maxwell's texture fetches.
+    let shows = |(word, line): &(&u128, Option<Line>)| {
+        line.as_ref()
+            .and_then(|line| base.read(**word, line, false, &target.classes))
+            .is_some_and(|text| text != base.columns)
+    };
+    let shows_reuse = reuses.iter().zip(bench.lines(&reuses)).filter(shows);
     let loose = shows_reuse.fold(loose, |mask, (word, _)| mask | word ^ base.word);
     let mut variables = Vec::new();
     for bits in fields {
         let words = tries(&bits);
-        let read = |(&word, line): (&u128, Option<Line>)| line.and_then(|line| base.read(word, &line, false, &target.classes));
+        let read =
+            |(&word, line): (&u128, Option<Line>)| line.and_then(|line| base.read(word, &line, false, &target.classes));
         let texts = words.iter().zip(bench.lines(&words)).map(read);
         let special = words.iter().zip(texts).filter(|(_, text)| text.as_ref() != Some(&base.columns));
-        let values = [&base.word].into_iter().chain(special.map(|(word, _)| word)).map(|&word| bits.get(word)).collect();
+        let values =
+            [&base.word].into_iter().chain(special.map(|(word, _)| word)).map(|&word| bits.get(word)).collect();
         variables.push(Variable { bits, values, is_field: true });
     }
     for bits in Bits::of_mask(loose).0.into_iter().map(|bit| Bits::run(bit, 1)) {
         variables.push(Variable { values: vec![bits.get(base.word), bits.get(!base.word)], bits, is_field: false });
     }
     let groups = variables.into_iter().map(|variable| Group::new(vec![variable])).collect();
-    (groups, target.barriers(&bench.oracle.ask(&probes)))
+    let reuse_count = |words: &[u128]| {
+        bench.oracle.ask(words).iter().map(|reply| reply.text.matches(".reuse").count()).sum::<usize>()
+    };
+    let yield_hides_reuse = reuse_count(&yielding) < reuse_count(&reuses);
+    (groups, Scheduling { barriers: target.barriers(&bench.oracle.ask(&probes)), yield_hides_reuse })
 }
 
-fn assemble(bench: &Bench, base: &Base, groups: &[Group], barriers: Barriers, excluded: &[Pattern]) -> Form {
+fn assemble(bench: &Bench, base: &Base, groups: &[Group], scheduling: Scheduling, excluded: &[Pattern]) -> Form {
     let target = bench.target;
     let mut templates = base.columns.iter().enumerate().map(|(column, tokens)| {
         let spans: Vec<_> = groups.iter().flat_map(|group| &group.spans).filter(|span| span.0 == column).collect();
@@ -265,12 +305,13 @@ fn assemble(bench: &Bench, base: &Base, groups: &[Group], barriers: Barriers, ex
                 _ => {}
             }
         }
-        tie_reuse_to_yield(bench, &template)
+        if scheduling.yield_hides_reuse { tie_reuse_to_yield(bench, &template) } else { template }
     });
-    let opcode = Pattern::like(base.word, target.opcode.mask());
+    let opcode = Pattern::like(base.word, target.opcode.mask() & !target.body());
     let pattern = groups.iter().fold(opcode, |all, group| all.and(group.pattern).expect("all hold for the base"));
     let exceptions = groups.iter().flat_map(|group| &group.exceptions).chain(excluded);
-    let mut exceptions: Vec<Pattern> = exceptions.copied().filter(|&exception| exception.and(pattern).is_some()).collect();
+    let mut exceptions: Vec<Pattern> =
+        exceptions.copied().filter(|&exception| exception.and(pattern).is_some()).collect();
     exceptions.sort();
     exceptions.dedup();
     let all = exceptions.clone();
@@ -281,19 +322,20 @@ fn assemble(bench: &Bench, base: &Base, groups: &[Group], barriers: Barriers, ex
         modifiers: templates.next().unwrap_or_default(),
         operands: templates.collect(),
         guard: target.classes.iter().find(|known| known.name == class).cloned(),
-        barriers,
+        barriers: scheduling.barriers,
         pattern,
         exceptions,
+        ..Form::default()
     }
 }
 
-/// Words are probed under `no_yield`. Without it, the reuse flags print as if they were clear.
 fn tie_reuse_to_yield(bench: &Bench, template: &Template) -> Template {
     let target = bench.target;
     let tie = |piece: &Piece| match piece {
         Piece::Choice(choice) => Piece::Choice(choice.map(|template| tie_reuse_to_yield(bench, template))),
         Piece::Table(table) if table.bits.mask() & target.reuse.mask() != 0 => {
-            let cleared = (0..=table.bits.all_ones()).map(|index| table.bits.get(target.reuse.set(table.bits.set(0, index), 0)));
+            let cleared =
+                (0..=table.bits.all_ones()).map(|index| table.bits.get(target.reuse.set(table.bits.set(0, index), 0)));
             let entries = cleared.map(|index| &table.entries[index as usize]).chain(&table.entries).cloned().collect();
             Piece::Table(Table { bits: Bits([&table.bits.0[..], &target.no_yield.0].concat()), entries })
         }

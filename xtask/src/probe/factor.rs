@@ -78,7 +78,8 @@ fn corrections(choice: &Choice, tests: &[Test], rows: &[&Row], bits: u128) -> Ve
             picked.map(|row| Pattern::like(row.word, bits)).collect()
         };
         for pattern in cover(&patterns(&wrong, true), &patterns(rows, false)) {
-            let runs = Bits::of_mask(pattern.mask).runs().map(|(start, width)| Bits::run(start, width)).collect::<Vec<_>>();
+            let runs =
+                Bits::of_mask(pattern.mask).runs().map(|(start, width)| Bits::run(start, width)).collect::<Vec<_>>();
             let more = runs.into_iter().map(|bits| Test { values: vec![bits.get(pattern.value)], bits });
             cases.push(Case { tests: tests.iter().cloned().chain(more).collect(), template: literal(text) });
         }
@@ -140,7 +141,8 @@ fn sequence(rows: &[&Row], bits: u128, may_split: bool) -> Option<Template> {
     let mut template = Template::default();
     for (index, number) in numbers(first).map(Some).chain([None]).enumerate() {
         let between = |text| <[Piece]>::split(text, |piece| matches!(piece, Piece::Number(_))).nth(index);
-        let spellings: Vec<Spelling> = rows.iter().map(|row| (row.word, row.text.as_deref().and_then(between))).collect();
+        let spellings: Vec<Spelling> =
+            rows.iter().map(|row| (row.word, row.text.as_deref().and_then(between))).collect();
         template.append(&tables(&spellings, bits, may_split));
         template.0.extend(number.cloned().map(Piece::Number));
     }
@@ -188,7 +190,8 @@ fn best_split<'a>(spellings: &[Spelling<'a>], bits: u128) -> Option<(Vec<Spellin
     let texts = || spellings.iter().filter_map(|&(_, text)| text);
     let longest = texts().max_by_key(|text| text.len())?;
     let cut = |at: &dyn Fn(&[Piece]) -> usize| -> (Vec<Spelling<'a>>, Vec<Spelling<'a>>) {
-        let halves = spellings.iter().map(|&(word, text)| (word, text.map(|text| text.split_at(at(text).min(text.len())))));
+        let halves =
+            spellings.iter().map(|&(word, text)| (word, text.map(|text| text.split_at(at(text).min(text.len())))));
         halves.map(|(word, halves)| ((word, halves.map(|h| h.0)), (word, halves.map(|h| h.1)))).unzip()
     };
     let cuts = (1..longest.len()).flat_map(|count| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cudump_spec::{Bits, FloatFormat, Kind, Number, Piece};
+use cudump_spec::{Bits, Kind, Number, Piece};
 
 use super::base::Base;
 use super::bench::Bench;
@@ -30,6 +30,7 @@ pub fn base_near(bench: &mut Bench, seed: u128) -> Option<Base> {
     let guarded = bench.target.guard.set(seed, 1);
     let start = richest(bench, vec![seed, guarded])?;
     let base = climb(bench, start, &body);
+    let base = without_negated_numbers(bench, base, &body);
 
     let mut flips = alike_flips(bench, &[&base], &body);
     let harmless = flips.iter().fold(0, |mask, flip| mask | 1 << flip.bit);
@@ -45,18 +46,22 @@ pub fn base_near(bench: &mut Bench, seed: u128) -> Option<Base> {
         let text = &base.line.columns[column][index];
         let shows = |number: &Number| {
             let right = |s: &&Sample| number.print(s.word, s.line.next) == s.line.columns[column][index];
-            right(&&base) && 2 * contexts.iter().filter(right).count() >= contexts.len()
+            let moved: Vec<&Sample> =
+                flips.iter().filter(|flip| number.bits.0.contains(&flip.bit)).map(|flip| &flip.to).collect();
+            right(&&base) && 2 * moved.iter().copied().filter(right).count() > moved.len()
         };
         let candidates = match line::value(text, classes) {
             None => Vec::new(),
-            Some(Value::Float) => floats(&flips, (column, index)),
+            Some(Value::Float) => floats(bench, &flips, (column, index)),
             Some(_) => integers(bench, &base, &flips, (column, index)),
         };
         candidates.into_iter().find(shows).map_or_else(|| Piece::Text(text.clone()), Piece::Number)
     };
-    let column = |(column, tokens): (usize, &Vec<String>)| (0..tokens.len()).map(|index| piece((column, index))).collect();
+    let column =
+        |(column, tokens): (usize, &Vec<String>)| (0..tokens.len()).map(|index| piece((column, index))).collect();
     let columns = base.line.columns.iter().enumerate().map(column).collect();
-    let mut base = Base { word: base.word, guard: base.line.guard.clone(), mnemonic: base.line.mnemonic.clone(), columns };
+    let mut base =
+        Base { word: base.word, guard: base.line.guard.clone(), mnemonic: base.line.mnemonic.clone(), columns };
     show_signs(bench, &mut base);
     Some(base)
 }
@@ -76,7 +81,8 @@ fn climb(bench: &mut Bench, mut best: Sample, body: &Bits) -> Sample {
     for step in 0..MOST_CLIMBS {
         let height = best.line.richness(classes);
         let mut neighbours = samples(bench, body.0.iter().map(|bit| best.word ^ 1 << bit).collect());
-        let numeric = |sample: &&Sample| sample.line.is_like(&best.line, classes) && sample.line.columns != best.line.columns;
+        let numeric =
+            |sample: &&Sample| sample.line.is_like(&best.line, classes) && sample.line.columns != best.line.columns;
         let numeric = neighbours.iter().filter(numeric).fold(0, |mask, sample| mask | sample.word ^ best.word);
         neighbours.retain(|sample| sample.line.richness(classes) > height);
         if neighbours.is_empty() && step > 0 {
@@ -100,8 +106,19 @@ fn climb(bench: &mut Bench, mut best: Sample, body: &Bits) -> Sample {
     best
 }
 
+/// A `-` before an unsigned number looks like its sign. From a base without it, it shows as a token of its own.
+fn without_negated_numbers(bench: &mut Bench, base: Sample, body: &Bits) -> Sample {
+    let drops_a_minus = |flip: &Flip| {
+        let mut pairs = base.line.tokens().zip(flip.to.line.tokens());
+        pairs.any(|(from, to)| to.starts_with("0x") && from.strip_prefix('-') == Some(to))
+    };
+    let positive = alike_flips(bench, &[&base], body).into_iter().find(drops_a_minus).map(|flip| flip.to);
+    positive.unwrap_or(base)
+}
+
 fn alike_flips<'a>(bench: &mut Bench, origins: &[&'a Sample], bits: &Bits) -> Vec<Flip<'a>> {
-    let pairs: Vec<(&Sample, u8)> = origins.iter().flat_map(|&from| bits.0.iter().map(move |&bit| (from, bit))).collect();
+    let pairs: Vec<(&Sample, u8)> =
+        origins.iter().flat_map(|&from| bits.0.iter().map(move |&bit| (from, bit))).collect();
     let lines = bench.lines(&pairs.iter().map(|(from, bit)| from.word ^ 1 << bit).collect::<Vec<_>>());
     let flip = |((from, bit), line): ((&'a Sample, u8), Option<Line>)| {
         let line = line.filter(|line| line.is_like(&from.line, &bench.target.classes))?;
@@ -111,11 +128,12 @@ fn alike_flips<'a>(bench: &mut Bench, origins: &[&'a Sample], bits: &Bits) -> Ve
 }
 
 /// Readings of the bits that change the token, most likely first.
-fn floats(flips: &[Flip], (column, index): (usize, usize)) -> Vec<Number> {
-    let changing = flips.iter().filter(|flip| flip.from.line.columns[column][index] != flip.to.line.columns[column][index]);
+fn floats(bench: &Bench, flips: &[Flip], (column, index): (usize, usize)) -> Vec<Number> {
+    let changing =
+        flips.iter().filter(|flip| flip.from.line.columns[column][index] != flip.to.line.columns[column][index]);
     let all = Bits::of_mask(changing.fold(0, |mask, flip| mask | 1 << flip.bit));
     let longest_run = all.runs().max_by_key(|&(_, width)| width).map(|(start, width)| Bits::run(start, width));
-    let mut formats = FloatFormat::ALL;
+    let mut formats = bench.target.floats;
     formats.sort_by_key(|format| format.width());
     let readings = [all].into_iter().chain(longest_run).flat_map(|bits| formats.map(|format| (format, bits.clone())));
     let fitting = readings.filter(|(format, bits)| (format.exponent + 1..=format.width()).contains(&bits.width()));

@@ -125,7 +125,8 @@ impl Group {
         self.spans = cells.chunk_by(|a, b| (a.0, a.1 + 1) == *b).map(span).collect();
 
         let tables = self.spans.iter().flat_map(|(_, _, template)| template.pieces());
-        let implied: Vec<Pattern> = tables.flat_map(|p| if let Piece::Table(table) = p { table.gaps() } else { vec![] }).collect();
+        let implied: Vec<Pattern> =
+            tables.flat_map(|p| if let Piece::Table(table) = p { table.gaps() } else { vec![] }).collect();
         let gaps = self.rows.iter().filter(|(word, text)| text.is_none() && self.pattern.matches(*word));
         let gaps = gaps.map(|&(word, _)| word).filter(|&word| !implied.iter().any(|gap| gap.matches(word)));
         let specials = |word| fields.iter().filter(|f| f.is_special_in(word)).fold(0, |mask, f| mask | f.bits.mask());

@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 use cudump_spec::RegisterClass;
 use regex::Regex;
 
-use super::oracle::Reply;
-
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let float = r"[-+](?:INF|[QS]NAN) |-0\.0 |-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?\b";
     Regex::new(&format!(r"(?-u)-?0x[0-9a-f]+\b|{float}|\.?\w+|\{{[0-9,]*\}}|[ -~]")).expect("a valid pattern")
@@ -30,14 +28,14 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn parse(reply: &Reply) -> Option<Self> {
-        let text = reply.text.strip_suffix(" ;").filter(|_| reply.is_valid())?;
+    /// `text` has no semicolon, and `next` is the address after the instruction.
+    pub fn parse(text: &str, next: u64) -> Option<Self> {
         let (guard, text) = if text.starts_with('@') { text.split_once(' ')? } else { ("", text) };
         let (head, operands) = text.split_once(' ').unwrap_or((text, ""));
-        let (mnemonic, modifiers) = head.split_at(head.find('.').unwrap_or(head.len()));
+        let (mnemonic, modifiers) = head.split_at(head.find(['.', '[']).unwrap_or(head.len()));
         let columns = std::iter::once(modifiers).chain(operands.split(", ").filter(|operand| !operand.is_empty()));
         let tokens = |column| TOKEN.find_iter(column).map(|token| token.as_str().to_owned()).collect();
-        Some(Self { guard: guard.into(), mnemonic: mnemonic.into(), columns: columns.map(tokens).collect(), next: reply.next })
+        Some(Self { guard: guard.into(), mnemonic: mnemonic.into(), columns: columns.map(tokens).collect(), next })
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &str> {
@@ -50,7 +48,9 @@ impl Line {
             a == b
                 || match (value(a, classes), value(b, classes)) {
                     (Some(Value::Register(a, _)), Some(Value::Register(b, _))) => a == b,
-                    (Some(Value::Integer(_)), Some(Value::Integer(_))) | (Some(Value::Float), Some(Value::Float)) => true,
+                    (Some(Value::Integer(_)), Some(Value::Integer(_))) | (Some(Value::Float), Some(Value::Float)) => {
+                        true
+                    }
                     _ => false,
                 }
         };
@@ -76,7 +76,7 @@ pub fn value<'a>(token: &str, classes: &'a [RegisterClass]) -> Option<Value<'a>>
     {
         return Some(Value::Float);
     }
-    classes.iter().find_map(|class| match class.constant.as_deref() == Some(token) {
+    classes.iter().filter(|class| class.width > 0).find_map(|class| match class.constant.as_deref() == Some(token) {
         true => Some(Value::Register(class, (1 << class.width) - 1)),
         false => token.strip_prefix(&class.name)?.parse().ok().map(|index| Value::Register(class, index)),
     })
@@ -93,15 +93,10 @@ mod tests {
 
     #[test]
     fn numbers_stay_whole_and_suffixes_stand_apart() {
-        let text = "@!P0 TEX.1D -|R2|.H0_H0, [R4.64+-0x10], -1.5e-07, +INF , 2D, {5,4} ;";
-        let line = Line::parse(&Reply { next: 16, text: text.into() }).unwrap();
+        let text = "@!P0 TEX.1D -|R2|.H0_H0, [R4.64+-0x10], -1.5e-07, +INF , 2D, {5,4}";
+        let line = Line::parse(text, 16).unwrap();
         assert_eq!((line.guard.as_str(), line.mnemonic.as_str()), ("@!P0", "TEX"));
         let columns: Vec<String> = line.columns.iter().map(|column| column.join("/")).collect();
         assert_eq!(columns, [".1D", "-/|/R2/|/.H0_H0", "[/R4/.64/+/-0x10/]", "-1.5e-07", "+INF ", "2D", "{5,4}"]);
-    }
-
-    #[test]
-    fn a_reserved_spelling_is_no_line() {
-        assert!(Line::parse(&Reply { next: 16, text: "LDL.INVALID7 R1, [R2] ;".into() }).is_none());
     }
 }

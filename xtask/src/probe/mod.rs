@@ -1,5 +1,6 @@
 //! Derives and checks instruction-set descriptions from what nvdisasm prints. docs/instruction-sets.md has the method.
 
+mod accesses;
 mod base;
 mod bench;
 mod cases;
@@ -9,151 +10,144 @@ mod factor;
 mod fit;
 mod group;
 mod line;
+mod marks;
+mod nvdisasm;
 mod oracle;
 mod real;
 mod samples;
 mod spell;
+mod subjects;
 mod survey;
 mod target;
+#[cfg(test)]
+mod tests;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use cudump_spec::{Architecture, Description};
-use fastrand::Rng;
+use cudump_spec::{Architecture, Description, Entry, Form, InstructionSet};
 
 use self::cases::Cases;
 use self::edit::{Changes, Files};
+use self::nvdisasm::Nvdisasm;
 use self::oracle::Oracle;
-use self::survey::{Findings, Known};
+use self::subjects::Plan;
 use self::target::Target;
 use crate::{toolkit, workspace_root};
 
-const CASES: &str = "cases.tsv";
-
 #[derive(clap::Args)]
 pub struct Options {
-    /// Architectures by number, as in `90 120` [default: all]
+    /// Architectures by number, as in `90 120`
+    #[arg(required = true)]
     architectures: Vec<Architecture>,
-    /// Only these opcodes, in hex
-    #[arg(long, value_delimiter = ',', value_parser = parse_opcode)]
-    opcode: Vec<u64>,
+    /// Only these opcodes (as in 0x221), or before Volta these mnemonics
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Only those that have no form yet
+    #[arg(long)]
+    new: bool,
     /// Also study the words of these cubins, fatbins or libraries
     #[arg(long, num_args = 1..)]
     real: Vec<PathBuf>,
+    /// In place of spellings, learn the reads and writes of the forms that have none
+    #[arg(long, conflicts_with_all = ["only", "new", "real", "seed"])]
+    accesses: bool,
     /// Change nothing, and fail if there is something to change
     #[arg(long)]
     check: bool,
     /// Picks the random words
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// The folder of the description
-    #[arg(long, default_value = "crates/cudump-sass/descriptions/volta")]
-    description: PathBuf,
-}
-
-fn parse_opcode(text: &str) -> Result<u64, std::num::ParseIntError> {
-    u64::from_str_radix(text.trim_start_matches("0x"), 16)
+    /// The folder that holds a folder for each family
+    #[arg(long, default_value = "crates/cudump-sass/descriptions")]
+    descriptions: PathBuf,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let folder = workspace_root().join(&options.description);
-    let work = workspace_root().join("target/probe");
-    let proposal = work.join("proposal");
-    let mut files = Files::read(&folder)?;
-    let known = files.description()?.architectures;
-    let (mut may_write, mut troubles) = (!options.check, 0);
-    for &architecture in if options.architectures.is_empty() { &known } else { &options.architectures } {
-        ensure!(known.contains(&architecture), "first add sm{architecture} to `architectures` in family.isa");
-        let description = files.description()?;
-        let target = Target::new(&description, architecture);
-        let oracle = Oracle::open(&target, toolkit::tool("nvdisasm")?, &work.join("answers"))?;
-        let (changes, failures) = probe(&oracle, &target, &description, options)?;
-        let (batches, words) = oracle.effort();
-        println!(
-            "sm_{architecture}: {} forms adopted, {} drafted, {} refuted, {failures} failures ({batches} batches, {words} words known)",
-            changes.adopted.len(),
-            changes.drafted.len(),
-            changes.withdrawn.len(),
-        );
-        troubles += failures;
-        // Adding loses nothing that a person wrote. Taking away might, so from then on the result is only proposed.
-        may_write &= changes.withdrawn.is_empty();
-        files = files.changed(&target, &changes)?;
-        files.write(&proposal)?;
-        let description = files.description()?;
-        description.instruction_set(architecture)?;
-        if may_write {
-            files.write(&folder)?;
-            let mut cases = Cases::read(&folder.join(CASES), &description)?;
-            cases.extend(&oracle, &target, &description)?;
-            cases.write(&folder.join(CASES), &description)?;
+    let root = workspace_root().join(&options.descriptions);
+    let proposal = work_folder().join("proposal");
+    let (mut unknown, mut failure_count, mut proposed) = (options.architectures.clone(), 0, false);
+    for folder in fs::read_dir(&root)? {
+        let folder = folder?.path();
+        let mut files = Files::read(&folder)?;
+        let known = files.description()?.family.architectures;
+        let mut may_write = !options.check;
+        for architecture in unknown.extract_if(.., |architecture| known.contains(architecture)) {
+            let description = files.description()?;
+            let target = Target::new(&description.family, architecture);
+            let nvdisasm = toolkit::nvdisasm_for(architecture)?;
+            let text = Nvdisasm::new(&target, nvdisasm.clone());
+            let open_oracle =
+                || Oracle::open(&target, &work_folder().join("answers"), Box::new(|words| text.disassemble(words)));
+            let oracle = (!options.accesses).then(open_oracle).transpose()?;
+            let (changes, failures) = match &oracle {
+                Some(oracle) => {
+                    let plan = Plan {
+                        real: real::words(&options.real, &target)?,
+                        only: &options.only,
+                        only_new: options.new,
+                        seed: options.seed,
+                    };
+                    subjects::probe(oracle, &target, &description, &plan)?
+                }
+                None => learn_accesses(&target, &description, &nvdisasm)?,
+            };
+            report(architecture, &changes, &failures);
+            failure_count += failures.len();
+
+            // Adding loses nothing that a person wrote. Taking away might, so from then on the result is only proposed.
+            may_write &= changes.withdrawn.is_empty();
+            files = files.changed(&target, &changes)?;
+            files.write(&proposal)?;
+            let description = files.description()?;
+            InstructionSet::new(&description, architecture)?;
+            if may_write {
+                files.write(&root)?;
+                if let Some(oracle) = &oracle {
+                    Cases::update(&folder.join("cases.tsv"), oracle, &target, &description)?;
+                }
+            }
         }
+        proposed |= files != Files::read(&folder)?;
     }
-    if files != Files::read(&folder)? {
-        bail!("changes are proposed: diff -ru {} {}", folder.display(), proposal.display());
+    if let Some(architecture) = unknown.first() {
+        bail!("first add sm{architecture} to `architectures` in its family.isa");
     }
-    ensure!(troubles == 0, "some words could not be described");
+    ensure!(!proposed, "changes are proposed: diff -ru {} {}", root.display(), proposal.display());
+    ensure!(failure_count == 0, "some words could not be described");
     Ok(())
 }
 
-/// What the description should gain and lose, and the number of failures.
-fn probe(oracle: &Oracle, target: &Target, description: &Description, options: &Options) -> Result<(Changes, usize)> {
-    let mut candidates = candidates(target, description);
-    candidates.extend(live_opcodes(oracle, target).into_iter().filter(|o| !candidates.contains_key(o)).map(|o| (o, vec![])).collect::<Vec<_>>());
-    candidates.retain(|opcode, _| options.opcode.is_empty() || options.opcode.contains(opcode));
-    let candidates: Vec<(u64, Vec<Known>)> = candidates.into_iter().collect();
-    let real = real::words(&options.real, target)?;
-    let study = |(opcode, known): &(u64, Vec<Known>)| {
-        survey::study(oracle, target, *opcode, known, real.get(opcode).map_or(&[], Vec::as_slice), options.seed)
-    };
-    let (mut changes, mut failure_count) = (Changes::default(), 0);
-    for ((opcode, _), findings) in candidates.iter().zip(oracle.together(&candidates, study)?) {
-        let Findings { adopted, refuted, drafted, failures } = findings;
-        for &(index, word) in &refuted {
-            let (source, reply) = (&description.forms[index], oracle.ask_one(word));
-            let ours = target.print(&description.resolve(source, target.architecture)?, word, reply.next);
-            println!("{}: {word:#034x}\n  nvdisasm  {}\n  described {ours}", source.location, reply.text);
+fn work_folder() -> PathBuf {
+    workspace_root().join("target/probe")
+}
+
+fn learn_accesses(target: &Target, description: &Description, nvdisasm: &Path) -> Result<(Changes, Vec<String>)> {
+    let oracle =
+        Oracle::open(target, &work_folder().join("marks"), Box::new(|words| marks::ask(target, nvdisasm, words)))?;
+    let mut entries = InstructionSet::new(description, target.architecture)?.0;
+    entries.retain(|entry| entry.form.accesses.is_empty());
+    let learned = oracle.together(&entries, |entry| accesses::learn(&oracle, target, &entry.form))?;
+    let (mut changes, mut failures) = (Changes::default(), Vec::new());
+    for (Entry { form, location, source, .. }, accesses) in entries.into_iter().zip(learned) {
+        match accesses {
+            Ok(accesses) if accesses.is_empty() => {}
+            Ok(accesses) => changes.understood.push((source, Form { accesses, ..form })),
+            Err(failure) => failures.push(format!("{location}: {}: {failure}", form.mnemonic)),
         }
-        failures.iter().for_each(|failure| println!("opcode {opcode:#05x}: {failure}"));
-        failure_count += failures.len();
-        changes.adopted.extend(adopted);
-        changes.withdrawn.extend(refuted.iter().map(|(index, _)| index));
-        changes.drafted.extend(drafted);
     }
-    changes.drafted.sort_by(|a, b| a.mnemonic.cmp(&b.mnemonic));
-    Ok((changes, failure_count))
+    Ok((changes, failures))
 }
 
-/// Every form that might be of this architecture, by opcode, those of its nearest relatives first.
-fn candidates(target: &Target, description: &Description) -> BTreeMap<u64, Vec<Known>> {
-    let position = |architecture| description.architectures.iter().position(|&known| known == architecture).unwrap_or(0);
-    let distance = |index: &usize| {
-        let on = description.forms[*index].architectures.iter();
-        on.map(|&other| position(other).abs_diff(position(target.architecture))).min()
-    };
-    let mut order: Vec<usize> = (0..description.forms.len()).collect();
-    order.sort_by_key(distance);
-    let mut by_opcode: BTreeMap<u64, Vec<Known>> = BTreeMap::new();
-    for index in order {
-        let source = &description.forms[index];
-        // A form of another architecture may use what this one lacks.
-        let Ok(form) = description.resolve(source, target.architecture) else { continue };
-        let established = source.architectures.contains(&target.architecture);
-        by_opcode.entry(source.opcode).or_default().push(Known { source: index, domain: form.domain(), form, established });
-    }
-    by_opcode
-}
-
-/// The opcodes for which the reference prints anything.
-fn live_opcodes(oracle: &Oracle, target: &Target) -> Vec<u64> {
-    let mut rng = Rng::with_seed(0);
-    let blanks = (0..=target.opcode.all_ones()).map(|opcode| target.opcode.set(target.plain_schedule().value, opcode));
-    let scouts = blanks.flat_map(|blank| [0, 1, 2, 4].map(|thinning| blank | bench::noise(&mut rng, thinning) & target.body()));
-    let scouts: Vec<u128> = scouts.collect();
-    let answered = scouts.iter().zip(oracle.ask(&scouts)).filter(|(_, reply)| !reply.text.is_empty());
-    let mut live: Vec<u64> = answered.map(|(&word, _)| target.opcode.get(word)).collect();
-    live.dedup();
-    live
+fn report(architecture: Architecture, changes: &Changes, failures: &[String]) {
+    failures.iter().for_each(|failure| println!("{failure}"));
+    let counts = [
+        (changes.adopted.len(), "forms adopted"),
+        (changes.drafted.len(), "drafted"),
+        (changes.withdrawn.len(), "refuted"),
+        (changes.understood.len(), "given reads and writes"),
+        (failures.len(), "failures"),
+    ];
+    println!("sm_{architecture}: {}", counts.map(|(count, what)| format!("{count} {what}")).join(", "));
 }

@@ -1,21 +1,20 @@
 //! Asks nvdisasm what words mean. A run costs as much as 15,000 words, so the questions of all the threads that
 //! study opcodes go into one batch, and every answer is kept on disk.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::target::Target;
 
 const MOST_WORDS_PER_RUN: usize = 120_000;
-const BATCHES_PER_REPORT: usize = 25;
+const BATCHES_PER_REPORT: usize = 50;
 const FEWEST_WORDS_WORTH_A_RUN: usize = 10_000;
 
 /// What the reference printed for a word, guard and semicolon included. It is empty for an illegal word.
@@ -32,14 +31,22 @@ impl Reply {
         self.text.matches("INVALID").count() + self.text.matches("???").count()
     }
 
+    pub fn mnemonic(&self) -> &str {
+        let mut words = self.text.split(['.', ' ', '[', ';']);
+        words.find(|word| !word.starts_with('@')).unwrap_or_default()
+    }
+
     pub fn is_valid(&self) -> bool {
         !self.text.is_empty() && self.reserved_fields() == 0 && !self.text.contains('?')
     }
 }
 
+/// Gives a reply for each of the words.
+type Reference<'a> = Box<dyn Fn(&[u128]) -> Result<Vec<Reply>> + Sync + 'a>;
+
 pub struct Oracle<'a> {
     target: &'a Target,
-    nvdisasm: PathBuf,
+    reference: Reference<'a>,
     state: Mutex<State>,
     answered: Condvar,
 }
@@ -56,7 +63,7 @@ struct State {
 }
 
 impl<'a> Oracle<'a> {
-    pub fn open(target: &'a Target, nvdisasm: PathBuf, cache: &Path) -> Result<Self> {
+    pub fn open(target: &'a Target, cache: &Path, reference: Reference<'a>) -> Result<Self> {
         fs::create_dir_all(cache)?;
         let file = File::options().create(true).read(true).append(true).open(cache.join(target.reference_name()))?;
         let mut replies = HashMap::new();
@@ -68,7 +75,7 @@ impl<'a> Oracle<'a> {
         }
         let (journal, pending) = (BufWriter::new(file), HashSet::new());
         let state = State { replies, journal, pending, busy: 1, waiting: 0, batches: 0, failure: None };
-        Ok(Self { target, nvdisasm, state: Mutex::new(state), answered: Condvar::new() })
+        Ok(Self { target, reference, state: Mutex::new(state), answered: Condvar::new() })
     }
 
     /// Runs `study` on every item at once, so that their questions share batches.
@@ -114,12 +121,6 @@ impl<'a> Oracle<'a> {
         self.ask(&[word]).remove(0)
     }
 
-    /// (batches run, words known)
-    pub fn effort(&self) -> (usize, usize) {
-        let state = self.state.lock().expect("no panic under the lock");
-        (state.batches, state.replies.len())
-    }
-
     /// The last thread to stop runs the batch.
     fn step_back(&self, state: &mut State) {
         state.busy -= 1;
@@ -139,65 +140,20 @@ impl<'a> Oracle<'a> {
     fn run_batch(&self, state: &mut State) -> Result<()> {
         let mut words: Vec<u128> = state.pending.drain().collect();
         if state.batches % BATCHES_PER_REPORT == BATCHES_PER_REPORT - 1 {
-            let opcodes: BTreeSet<u64> = words.iter().map(|&word| self.target.opcode.get(word)).collect();
-            let some: Vec<&u64> = opcodes.iter().take(8).collect();
-            eprintln!("  {} opcodes still under study, such as {some:03x?}", opcodes.len());
+            eprintln!("  batch {}: {} studies go on", state.batches + 1, state.waiting);
         }
         // An illegal word costs its run a second pass, and most of them have unusual scheduling bits.
         words.sort_by_key(|&word| (!self.target.has_plain_schedule(word), word));
         let plain = words.partition_point(|&word| self.target.has_plain_schedule(word));
         let (plain, unusual) = words.split_at(if plain < FEWEST_WORDS_WORTH_A_RUN { 0 } else { plain });
-        let size = words.len().div_ceil(rayon::current_num_threads()).clamp(FEWEST_WORDS_WORTH_A_RUN, MOST_WORDS_PER_RUN);
+        let size =
+            words.len().div_ceil(rayon::current_num_threads()).clamp(FEWEST_WORDS_WORTH_A_RUN, MOST_WORDS_PER_RUN);
         let chunks: Vec<&[u128]> = plain.chunks(size).chain(unusual.chunks(size)).collect();
-        let replies = chunks.par_iter().map(|chunk| self.disassemble(chunk)).collect::<Result<Vec<_>>>()?;
+        let replies = chunks.par_iter().map(|chunk| (self.reference)(chunk)).collect::<Result<Vec<_>>>()?;
         for (word, reply) in words.into_iter().zip(replies.into_iter().flatten()) {
             writeln!(state.journal, "{word:x}\t{}\t{}\t.", reply.next, reply.text)?;
             state.replies.insert(word, reply);
         }
         Ok(state.journal.flush()?)
     }
-
-    /// One illegal word empties the listing, so those that the reference names become NOPs and it runs again.
-    fn disassemble(&self, words: &[u128]) -> Result<Vec<Reply>> {
-        let target = self.target;
-        let mut legal: Vec<Option<u128>> = words.iter().copied().map(Some).collect();
-        loop {
-            let output = self.run(&legal)?;
-            if output.status.success() {
-                let mut replies = vec![Reply::default(); words.len()];
-                for (address, text) in String::from_utf8_lossy(&output.stdout).lines().filter_map(listing_line) {
-                    if let Some(index) = target.index_at(address).filter(|&i| legal.get(i).is_some_and(Option::is_some)) {
-                        replies[index] = Reply { next: target.address_after(address), text: text.into() };
-                    }
-                }
-                return Ok(replies);
-            }
-            let complaints = String::from_utf8_lossy(&output.stderr);
-            let named = complaints.lines().filter_map(|line| line.rsplit_once(" at address 0x"));
-            let named = named.filter_map(|(_, address)| target.index_at(u64::from_str_radix(address.trim(), 16).ok()?));
-            if named.filter_map(|index| legal.get_mut(index)?.take()).count() > 0 {
-                continue;
-            }
-            // Some words are fatal with no usable address.
-            if words.len() == 1 {
-                ensure!(self.run(&[None])?.status.success(), "nvdisasm fails even on a NOP: {complaints}");
-                return Ok(vec![Reply::default()]);
-            }
-            let (first, second) = words.split_at(words.len() / 2);
-            return Ok([self.disassemble(first)?, self.disassemble(second)?].concat());
-        }
-    }
-
-    fn run(&self, words: &[Option<u128>]) -> Result<Output> {
-        let mut file = tempfile::NamedTempFile::new()?;
-        file.write_all(&self.target.pack(words))?;
-        let mut command = Command::new(&self.nvdisasm);
-        command.args(["-b", &self.target.reference_name(), "-ndf"]).arg(file.path());
-        command.output().with_context(|| format!("cannot run {}", self.nvdisasm.display()))
-    }
-}
-
-fn listing_line(line: &str) -> Option<(u64, &str)> {
-    let (address, text) = line.trim_start().strip_prefix("/*")?.split_once("*/")?;
-    Some((u64::from_str_radix(address, 16).ok()?, text.trim()))
 }

@@ -4,44 +4,29 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cudump_binary::{Binary, Contents, Cubin, EntryKind};
+use cudump_sass::InstructionSet;
 use cudump_spec::Pattern;
 
 use super::target::Target;
+use crate::cubins;
 
 const MOST_KINDS_PER_OPCODE: usize = 600;
 
-/// By opcode. Each word comes with plain scheduling bits, and once more with its reuse flags.
-pub fn words(files: &[PathBuf], target: &Target) -> Result<BTreeMap<u64, Vec<u128>>> {
+/// Each word comes with plain scheduling bits, and once more with its reuse flags.
+pub fn words(files: &[PathBuf], target: &Target) -> Result<Vec<u128>> {
     let mut kinds: HashMap<u128, u128> = HashMap::new();
-    let mut take = |cubin: Cubin| {
-        if cubin.target().number == target.architecture {
-            for word in cubin.functions().flat_map(|function| target.unpack(function.code)) {
-                kinds.entry(kind(target, word)).or_insert(word);
+    let set = InstructionSet::for_sm(target.architecture);
+    cubins::each(
+        files,
+        |sm| sm == target.architecture,
+        |cubin| {
+            let slots = set.iter().flat_map(|set| cubin.functions().flat_map(|function| set.slots(function.code, 0)));
+            for slot in slots.filter(|slot| !slot.is_control) {
+                kinds.entry(kind(target, slot.word)).or_insert(slot.word);
             }
-        }
-    };
-    for file in files {
-        for object in Binary::open(file)?.objects() {
-            let sections = match object.contents()? {
-                Contents::Host(sections) => sections,
-                Contents::Fatbin(section) => vec![section],
-                Contents::Cubin(image) => {
-                    take(Cubin::parse(image)?);
-                    continue;
-                }
-                _ => continue,
-            };
-            for fatbin in sections.iter().flat_map(|section| section.fatbins()) {
-                for entry in fatbin?.entries() {
-                    let entry = entry?;
-                    if entry.kind() == EntryKind::ELF && entry.target().number == target.architecture {
-                        take(Cubin::parse(entry.unpack()?)?);
-                    }
-                }
-            }
-        }
-    }
+            Ok(())
+        },
+    )?;
     let mut by_opcode: BTreeMap<u64, Vec<u128>> = BTreeMap::new();
     kinds.into_values().for_each(|word| by_opcode.entry(target.opcode.get(word)).or_default().push(word));
     for words in by_opcode.values_mut() {
@@ -54,7 +39,7 @@ pub fn words(files: &[PathBuf], target: &Target) -> Result<BTreeMap<u64, Vec<u12
         *words = words.iter().step_by(stride).flat_map(both).collect();
         words.dedup();
     }
-    Ok(by_opcode)
+    Ok(by_opcode.into_values().flatten().collect())
 }
 
 /// The word with each byte of registers and immediates reduced to whether it is 0, all ones, or something else.

@@ -58,7 +58,8 @@ pub fn tour(target: &Target, form: &Form, rng: &mut Rng) -> Vec<u128> {
             Piece::Choice(choice) => {
                 for case in &choice.cases {
                     let most = case.tests.iter().map(|test| test.values.len()).max().unwrap_or(1);
-                    let value = |turn: usize| case.tests.iter().map(move |t| t.bits.equal_to(t.values[turn % t.values.len()]));
+                    let value =
+                        |turn: usize| case.tests.iter().map(move |t| t.bits.equal_to(t.values[turn % t.values.len()]));
                     stops.extend((0..most).filter_map(|turn| value(turn).try_fold(Pattern::default(), Pattern::and)));
                 }
             }
@@ -68,7 +69,11 @@ pub fn tour(target: &Target, form: &Form, rng: &mut Rng) -> Vec<u128> {
     let near = |index: usize| words.get(index % RANDOM_WORDS).copied();
     let visits = stops.iter().enumerate().filter_map(|(index, &stop)| domain.example(stop, near(index)?));
     let visits: Vec<u128> = visits.collect();
-    words.extend(words.first().map(|&word| target.barrier_probes(word)).into_iter().flatten().chain(visits));
+    if let Some(&word) = words.first() {
+        let reuses = target.reuse.0.iter().map(|bit| word | 1 << bit).filter(|&word| domain.contains(word));
+        words.extend(target.barrier_probes(word).into_iter().chain(reuses));
+    }
+    words.extend(visits);
     words
 }
 

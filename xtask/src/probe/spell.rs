@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
 
 use anyhow::Result;
-use cudump_spec::{Bits, Choice, Description, Form, Kind, Number, Pattern, Piece, Table, Template, Test};
+use cudump_spec::{Access, Bits, Choice, Description, Form, Kind, Number, Pattern, Piece, Table, Template, Test};
 
 use super::target::Target;
 
@@ -21,15 +21,20 @@ pub struct Speller<'a> {
 
 impl<'a> Speller<'a> {
     pub fn new(description: &Description, target: &'a Target) -> Result<Self> {
-        let mut speller =
-            Self { target, names: HashMap::new(), taken: BTreeSet::new(), new_tables: String::new(), new_parts: String::new() };
+        let mut speller = Self {
+            target,
+            names: HashMap::new(),
+            taken: BTreeSet::new(),
+            new_tables: String::new(),
+            new_parts: String::new(),
+        };
         for (name, mut words) in description.definitions()? {
             words[0] = words[0].split_once(':').map_or("part", |(_, width)| width).to_owned();
             speller.names.entry(words).or_insert(name.clone());
             speller.taken.insert(name);
         }
         speller.taken.extend(target.classes.iter().map(|class| class.name.clone()));
-        speller.taken.extend(Kind::built_in().map(|kind| kind.name().to_owned()));
+        speller.taken.extend(Kind::built_in(target.floats).map(|kind| kind.name().to_owned()));
         Ok(speller)
     }
 
@@ -40,7 +45,7 @@ impl<'a> Speller<'a> {
             text += &self.operand(form, operand);
         }
         let opcode = &self.target.opcode;
-        _ = write!(text, "\n  on sm{}  opcode {:#05x}", self.target.architecture, opcode.get(form.pattern.value));
+        _ = write!(text, "\n  on sm{}  opcode {}", self.target.architecture, self.opcode(form.pattern));
         let rest = Pattern::like(form.pattern.value, form.pattern.mask & !opcode.mask());
         if rest.mask != 0 {
             _ = write!(text, "  match {}", self.pattern(form, rest));
@@ -56,6 +61,38 @@ impl<'a> Speller<'a> {
         }
         let exceptions = form.exceptions.iter().map(|&exception| format!("except {}", self.pattern(form, exception)));
         text + &wrapped(String::new(), exceptions, "  ", true) + "\n"
+    }
+
+    /// The line of a form's `writes` and `reads`.
+    pub fn accesses(&mut self, form: &Form) -> String {
+        let mut clauses = Vec::new();
+        for (keyword, writes) in [("writes", true), ("reads", false)] {
+            let accesses = form.accesses.iter().filter(|access| access.writes == writes);
+            let accesses: Vec<String> = accesses.map(|access| self.access(form, access)).collect();
+            clauses.extend((!accesses.is_empty()).then(|| format!("  {keyword} {}", accesses.join(" "))));
+        }
+        clauses.concat() + "\n"
+    }
+
+    fn access(&mut self, form: &Form, access: &Access) -> String {
+        let first = &access.first;
+        let first = if first.bits.width() == 0 { first.kind.name().to_owned() } else { self.number(first) };
+        match self.template(form, &access.count).trim_matches(['{', '}']) {
+            "1" => first,
+            count => format!("{first}[{count}]"),
+        }
+    }
+
+    fn opcode(&self, pattern: Pattern) -> String {
+        let opcode = &self.target.opcode;
+        if !self.target.opcode_varies {
+            return format!("{:#05x}", opcode.get(pattern.value));
+        }
+        let digit = |bit: &u8| {
+            if pattern.mask >> bit & 1 == 0 { 'x' } else { char::from(b'0' + (pattern.value >> bit & 1) as u8) }
+        };
+        let digits: Vec<char> = opcode.0.iter().rev().map(digit).collect();
+        format!("0b{}", digits.chunks(4).map(String::from_iter).collect::<Vec<_>>().join("_"))
     }
 
     /// An operand of several pieces becomes a part, to be shared with other forms.
@@ -88,7 +125,8 @@ impl<'a> Speller<'a> {
             Kind::Float(format) => format.width(),
             _ => 1,
         };
-        let mut text = format!("{}@{}{}", number.kind.name(), if number.inverted { "~" } else { "" }, place(&number.bits, usual));
+        let mut text =
+            format!("{}@{}{}", number.kind.name(), if number.inverted { "~" } else { "" }, place(&number.bits, usual));
         if number.shift > 0 {
             _ = write!(text, "*{}", 1u64 << number.shift);
         }
@@ -136,7 +174,7 @@ impl<'a> Speller<'a> {
 
     /// Tests of a whole register field name it, so that they follow its width from one architecture to the next.
     fn test(&self, form: &Form, test: &Test) -> String {
-        let number = numbers(form).into_iter().find(|number| number.bits == test.bits);
+        let number = form.numbers().into_iter().find(|number| number.bits == test.bits);
         let value = |&value: &u64| match number.and_then(Number::constant_register) {
             Some((raw, name)) if raw == value => name.to_owned(),
             _ if value < 10 => value.to_string(),
@@ -151,13 +189,14 @@ impl<'a> Speller<'a> {
     fn pattern(&self, form: &Form, pattern: Pattern) -> String {
         let mut left = pattern.mask;
         let mut fields = Vec::new();
-        for number in numbers(form) {
+        for number in form.numbers() {
             if number.bits.mask() & !left == 0 {
                 left &= !number.bits.mask();
                 fields.push(number.bits.clone());
             }
         }
-        let runs: Vec<(u8, u8)> = Bits::of_mask(left & u128::from(u64::MAX)).runs().chain(Bits::of_mask(left >> 64 << 64).runs()).collect();
+        let runs: Vec<(u8, u8)> =
+            Bits::of_mask(left & u128::from(u64::MAX)).runs().chain(Bits::of_mask(left >> 64 << 64).runs()).collect();
         fields.extend(runs.into_iter().map(|(start, width)| Bits::run(start, width)));
         let test = |bits: Bits| self.test(form, &Test { values: vec![bits.get(pattern.value)], bits });
         fields.into_iter().map(test).collect::<Vec<_>>().join(" ")
@@ -169,7 +208,8 @@ impl<'a> Speller<'a> {
             return (name.clone(), false);
         }
         let qualified = if qualifier.is_empty() { gist.to_owned() } else { format!("{gist}.{qualifier}") };
-        let mut names = [gist.to_owned(), qualified.clone()].into_iter().chain((2..).map(|n| format!("{qualified}.{n}")));
+        let mut names =
+            [gist.to_owned(), qualified.clone()].into_iter().chain((2..).map(|n| format!("{qualified}.{n}")));
         let name = names.find(|name| !self.taken.contains(name)).expect("numbers do not run out");
         self.taken.insert(name.clone());
         self.names.insert(definition, name.clone());
@@ -184,6 +224,7 @@ impl<'a> Speller<'a> {
                 Piece::Text(text) if text.contains('[') && fields.is_empty() => {
                     fields.push(Some(identifier(text)).filter(|name| !name.is_empty()).unwrap_or("mem".into()));
                 }
+                Piece::Text(text) if text.parse::<u8>().is_ok() => fields.push("count".into()),
                 Piece::Text(text) => decorations.push(identifier(text)),
                 Piece::Number(number) => fields.push(identifier_of_number(&self.number(number))),
                 Piece::Table(table) => decorations.push(table_gist(table)),
@@ -199,10 +240,6 @@ impl<'a> Speller<'a> {
         let gist = words.filter(|word| !word.is_empty() && seen.insert(*word)).collect::<Vec<_>>().join(".");
         if gist.starts_with(|first: char| first.is_ascii_alphabetic()) { gist } else { format!("text{gist}") }
     }
-}
-
-fn numbers(form: &Form) -> Vec<&Number> {
-    form.pieces().into_iter().filter_map(|piece| if let Piece::Number(number) = piece { Some(number) } else { None }).collect()
 }
 
 fn place(bits: &Bits, usual_width: u32) -> String {
@@ -223,7 +260,9 @@ fn flag(table: &Table) -> Option<String> {
 /// `VALUE=TEXT`, with neighbours that are spelled alike as one range.
 fn table_entries(table: &Table) -> Vec<String> {
     let spelled = table.entries.iter().enumerate().filter_map(|(value, text)| Some((value, text.as_ref()?)));
-    let general = |value: usize, text: &String| text.strip_suffix(&value.to_string()).map_or(text.clone(), |stem| format!("{stem}%"));
+    let general = |value: usize, text: &String| {
+        text.strip_suffix(&value.to_string()).map_or(text.clone(), |stem| format!("{stem}%"))
+    };
     let spelled: Vec<(usize, &String)> = spelled.collect();
     let alike = |a: &(usize, &String), b: &(usize, &String)| a.0 + 1 == b.0 && general(a.0, a.1) == general(b.0, b.1);
     let entries = |run: &[(usize, &String)]| match *run {
@@ -240,6 +279,7 @@ fn table_gist(table: &Table) -> String {
         "~" => "inv".into(),
         "!" => "not".into(),
         "|" => "abs".into(),
+        text if text.parse::<u8>().is_ok() => "count".into(),
         text => match identifier(text) {
             name if name.starts_with(|first: char| first.is_ascii_alphabetic()) => name,
             name => format!("t{name}"),
@@ -261,7 +301,8 @@ fn identifier_of_number(text: &str) -> String {
 fn wrapped(mut text: String, items: impl Iterator<Item = String>, gap: &str, mut break_first: bool) -> String {
     for item in items {
         let column = text.len() - text.rfind('\n').map_or(0, |newline| newline + 1);
-        text += if std::mem::take(&mut break_first) || column + gap.len() + item.len() > LINE_WIDTH { "\n  " } else { gap };
+        text +=
+            if std::mem::take(&mut break_first) || column + gap.len() + item.len() > LINE_WIDTH { "\n  " } else { gap };
         text += &item;
     }
     text

@@ -1,15 +1,15 @@
-//! Studies one opcode: checks the forms that it has, tries those of other architectures, and drafts the rest.
+//! Studies one opcode, or where opcodes vary in length one mnemonic:
+//! checks the forms that it has, tries those of other architectures, and drafts the rest.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cudump_spec::{Bits, Domain, Form, Pattern, Piece};
+use cudump_spec::{Bits, Domain, Form};
 use fastrand::Rng;
 
 use super::bench::{Bench, noise};
 use super::draft::Draft;
-use super::line::Line;
-use super::oracle::Oracle;
+use super::oracle::{Oracle, Reply};
 use super::samples;
 use super::target::Target;
 
@@ -30,6 +30,26 @@ pub struct Known {
     pub established: bool,
 }
 
+#[derive(Default, Clone)]
+pub struct Subject {
+    /// Set where opcodes vary. Words with another mnemonic are then left to its own study.
+    pub mnemonic: Option<String>,
+    /// Words from which random ones stray.
+    pub origins: Vec<u128>,
+    /// Words that must be described, such as those of real programs.
+    pub musts: Vec<u128>,
+    /// In order of preference.
+    pub candidates: Vec<Known>,
+    /// Words of the candidates that a narrower form gives to another mnemonic.
+    pub aliases: Vec<Domain>,
+}
+
+impl Subject {
+    fn has(&self, reply: &Reply) -> bool {
+        self.mnemonic.as_ref().is_none_or(|mnemonic| mnemonic == reply.mnemonic())
+    }
+}
+
 #[derive(Default)]
 pub struct Findings {
     /// Forms of other architectures that hold here too.
@@ -38,27 +58,29 @@ pub struct Findings {
     pub refuted: Vec<(usize, u128)>,
     pub drafted: Vec<Form>,
     pub failures: Vec<String>,
+    /// A word for each other mnemonic that was met.
+    pub strays: BTreeMap<String, u128>,
 }
 
 struct Survey<'a> {
     bench: Bench<'a>,
-    opcode: Pattern,
+    subject: &'a Subject,
     known: Vec<Known>,
     drafts: Vec<Draft>,
-    /// Words that count most: those of real programs.
-    real: &'a [u128],
     findings: Findings,
 }
 
-/// `candidates` are in order of preference.
-pub fn study(oracle: &Oracle, target: &Target, opcode: u64, candidates: &[Known], real: &[u128], seed: u64) -> Findings {
+pub fn study(oracle: &Oracle, target: &Target, subject: &Subject, seed: u64) -> Findings {
+    let candidates = &subject.candidates;
     let run = |candidates: &[Known]| {
-        let rng = Rng::with_seed(seed << 16 ^ opcode);
-        let bench = Bench { oracle, target, claimed: Vec::new(), rng, sightings: real.to_vec() };
-        let opcode = target.opcode.equal_to(opcode);
-        let mut survey = Survey { bench, opcode, known: Vec::new(), drafts: Vec::new(), real, findings: Findings::default() };
+        let rng = Rng::with_seed(seed << 16 ^ subject.origins.first().map_or(0, |&word| target.opcode.get(word)));
+        let mnemonic = subject.mnemonic.as_deref();
+        let bench = Bench { oracle, target, mnemonic, claimed: Vec::new(), rng, sightings: subject.musts.clone() };
+        let mut survey =
+            Survey { bench, subject, known: Vec::new(), drafts: Vec::new(), findings: Findings::default() };
         survey.adopt(candidates, seed);
         survey.explore();
+        survey.audit_drafts(seed);
         survey
     };
     let mut survey = run(candidates);
@@ -72,14 +94,22 @@ pub fn study(oracle: &Oracle, target: &Target, opcode: u64, candidates: &[Known]
             survey = again;
         }
     }
-    let adopted = survey.known.iter().filter(|known| !known.established).map(|known| known.source).collect();
-    Findings { adopted, drafted: survey.drafts.into_iter().map(|draft| draft.form).collect(), ..survey.findings }
+    let mut findings = survey.findings;
+    findings.adopted = survey.known.iter().filter(|known| !known.established).map(|known| known.source).collect();
+    for Draft { form, .. } in survey.drafts {
+        let is_same =
+            |known: &&Known| form == Form { accesses: Vec::new(), class: None, flow: None, ..known.form.clone() };
+        match candidates.iter().filter(|known| !known.established).find(is_same) {
+            Some(known) => findings.adopted.push(known.source),
+            None => findings.drafted.push(form),
+        }
+    }
+    findings
 }
 
 /// The mnemonic, and where the numbers are.
 fn outline(form: &Form) -> (String, u128) {
-    let bits = |piece: &Piece| if let Piece::Number(number) = piece { number.bits.mask() } else { 0 };
-    (form.mnemonic.clone(), form.pieces().into_iter().fold(0, |mask, piece| mask | bits(piece)))
+    (form.mnemonic.clone(), form.numbers().into_iter().fold(0, |mask, number| mask | number.bits.mask()))
 }
 
 /// The same words for a form on every architecture, so that test cases can be shared.
@@ -93,11 +123,13 @@ impl Survey<'_> {
     fn adopt(&mut self, candidates: &[Known], seed: u64) {
         let Bench { oracle, target, .. } = self.bench;
         let words = |known: &Known| {
-            let real = self.real.iter().copied().filter(|&word| known.domain.contains(word));
+            let real = self.subject.musts.iter().copied().filter(|&word| known.domain.contains(word));
             tour(target, &known.form, seed).into_iter().chain(real).collect::<Vec<_>>()
         };
-        let (established, mut borrowed): (Vec<&Known>, Vec<&Known>) = candidates.iter().partition(|known| known.established);
+        let (established, mut borrowed): (Vec<&Known>, Vec<&Known>) =
+            candidates.iter().partition(|known| known.established);
         self.known = established.into_iter().cloned().collect();
+        self.known.sort_by_key(|known| std::cmp::Reverse(known.form.pattern.mask.count_ones()));
         let own: Vec<u128> = self.known.iter().flat_map(words).collect();
         // Test only forms that could be adopted together, since the rest is moot if they hold.
         while !borrowed.is_empty() {
@@ -112,7 +144,10 @@ impl Survey<'_> {
             oracle.ask(&round.iter().flat_map(|known| words(known)).collect::<Vec<_>>());
             let holds = |known: &&Known| {
                 let words = words(known);
-                words.iter().zip(oracle.ask(&words)).all(|(&word, reply)| !target.contradicts(&known.form, word, &reply))
+                words
+                    .iter()
+                    .zip(oracle.ask(&words))
+                    .all(|(&word, reply)| !target.contradicts(&known.form, word, &reply))
             };
             self.known.extend(round.into_iter().filter(holds).cloned());
         }
@@ -137,6 +172,15 @@ impl Survey<'_> {
         }
     }
 
+    /// Drafts must pass what an adopted form does, which includes unusual scheduling bits.
+    fn audit_drafts(&mut self, seed: u64) {
+        let Bench { target, .. } = self.bench;
+        let words: Vec<u128> = self.drafts.iter().flat_map(|draft| tour(target, &draft.form, seed)).collect();
+        if self.examine(&words) {
+            self.explore();
+        }
+    }
+
     fn forms(&self) -> impl Iterator<Item = (&Form, &Domain)> {
         let known = self.known.iter().map(|known| (&known.form, &known.domain));
         known.chain(self.drafts.iter().map(|draft| (&draft.form, &draft.domain)))
@@ -146,34 +190,44 @@ impl Survey<'_> {
     fn sweep(&mut self) -> Vec<u128> {
         let Bench { oracle, target, .. } = self.bench;
         let mut rng = self.bench.rng.fork();
-        let blank = self.opcode.force(target.plain_schedule().value);
+        let blank = target.plain_schedule().value;
         let free = target.body() | target.guard.mask();
-        let mut origins = vec![blank];
-        let mut words = self.real.to_vec();
+        let given = &self.subject.origins;
+        let mut origins = given.clone();
+        let mut words = self.subject.musts.clone();
+        words.extend(given.iter().filter(|_| target.opcode_varies));
         let mut selectors = 0;
         for (form, domain) in self.forms() {
             let members = samples::members(target, form, blank, 8, &mut rng);
             let edges = domain.exceptions.iter().map(|exception| exception.force(members[0]));
-            words.extend(edges.chain(Bits::of_mask(form.pattern.mask & free).0.iter().map(|bit| members[0] ^ 1 << bit)));
+            words
+                .extend(edges.chain(Bits::of_mask(form.pattern.mask & free).0.iter().map(|bit| members[0] ^ 1 << bit)));
             origins.extend(members);
-            selectors |= domain.exceptions.iter().fold(form.pattern.mask, |mask, e| mask | e.mask) & !outline(form).1 & free;
+            selectors |=
+                domain.exceptions.iter().fold(form.pattern.mask, |mask, e| mask | e.mask) & !outline(form).1 & free;
         }
         // Rare forms hide in the combinations of the bits that tell the known ones apart.
         let combinations = if selectors == 0 { 0 } else { 1 << selectors.count_ones().min(10) };
-        words.extend((0..combinations).map(|_| origins[rng.usize(1..origins.len())] ^ rng.u128(..) & selectors));
-        let count = WORDS_PER_SWEEP + 4 * origins.len();
+        words.extend(
+            (0..combinations).map(|_| origins[rng.usize(given.len()..origins.len())] ^ rng.u128(..) & selectors),
+        );
+        let count = WORDS_PER_SWEEP + 4 * (origins.len() - given.len() + 1);
         let mut stray = |origins: &[u128], index: usize, least_thinning: usize| {
-            let origin = if index % 4 + least_thinning == 0 { blank } else { origins[rng.usize(..origins.len())] };
+            let origin = match given[..] {
+                [only] if index % 4 + least_thinning == 0 => only,
+                _ => origins[rng.usize(..origins.len())],
+            };
             let thinning = rng.usize(least_thinning..5);
             // Some forms exist only where a register that they do not use is RZ.
             let bytes = target.operand_bytes().filter(|_| index % 3 == 0 && rng.bool());
-            let zero_registers = bytes.fold(0, |mask, byte| mask | 0xff << (8 * byte));
-            origin ^ noise(&mut rng, thinning) & free | zero_registers
+            let zero_registers = bytes.fold(0, |mask, byte| mask | target.register_near(byte));
+            origin ^ noise(&mut rng, thinning) & free & !target.opcode.mask() | zero_registers
         };
         words.extend((0..count).map(|index| stray(&origins, index, 0)));
         // With nothing valid in sight, breed the words that have the fewest reserved fields.
         for _ in 0..6 {
-            let mut ranked: Vec<_> = words.iter().zip(oracle.ask(&words)).filter(|(_, reply)| !reply.text.is_empty()).collect();
+            let mut ranked: Vec<_> = words.iter().zip(oracle.ask(&words)).collect();
+            ranked.retain(|(_, reply)| !reply.text.is_empty() && self.subject.has(reply));
             ranked.sort_by_key(|(_, reply)| reply.reserved_fields());
             let best: Vec<u128> = ranked.iter().take(16).map(|(word, _)| **word).collect();
             if ranked.first().is_none_or(|(_, reply)| reply.is_valid()) {
@@ -190,10 +244,12 @@ impl Survey<'_> {
         let mut any_wrong = false;
         for (&word, reply) in words.iter().zip(oracle.ask(words)) {
             self.bench.sightings.extend((reply.is_valid() && target.has_plain_schedule(word)).then_some(word));
-            let Some((index, (form, _))) = self.forms().enumerate().find(|(_, (_, domain))| domain.contains(word)) else {
+            let Some((index, (form, _))) = self.forms().enumerate().find(|(_, (_, domain))| domain.contains(word))
+            else {
                 continue;
             };
-            if !target.contradicts(form, word, &reply) {
+            if !target.contradicts(form, word, &reply) || self.subject.aliases.iter().any(|alias| alias.contains(word))
+            {
                 continue;
             }
             any_wrong = true;
@@ -213,7 +269,13 @@ impl Survey<'_> {
         let plain = |word: u128| self.bench.target.has_plain_schedule(word);
         sightings.retain(|&word| plain(word) && !self.forms().any(|(_, domain)| domain.contains(word)));
         let replies = self.bench.oracle.ask(&sightings);
-        let first = replies.iter().position(|reply| Line::parse(reply).is_some())?;
+        for (&word, reply) in
+            sightings.iter().zip(&replies).filter(|(_, reply)| reply.is_valid() && !self.subject.has(reply))
+        {
+            self.findings.strays.entry(reply.mnemonic().to_owned()).or_insert(word);
+        }
+        let first =
+            replies.iter().position(|reply| self.bench.target.line(reply).is_some() && self.subject.has(reply))?;
         self.bench.sightings = sightings.split_off(first + 1);
         Some(sightings[first])
     }
@@ -222,7 +284,7 @@ impl Survey<'_> {
     fn explain(&mut self, seed: u128) -> Result<(), String> {
         for index in 0..self.drafts.len() {
             let word = self.drafts[index].with_guard(&self.bench, seed);
-            let line = Line::parse(&self.bench.oracle.ask_one(word));
+            let line = self.bench.target.line(&self.bench.oracle.ask_one(word));
             if line.is_some_and(|line| self.drafts[index].could_take(&self.bench, word, &line)) {
                 self.refine(index, word)?;
                 if self.drafts[index].domain.contains(seed) {

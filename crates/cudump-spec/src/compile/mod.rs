@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use self::array::{Array, Texts};
-use crate::{Bits, Description, Domain, Error, Form, Pattern, Piece, Template};
-
-/// The stall and wait fields of an idle instruction are zero, and its barriers have all bits set.
-const ZERO_WHEN_IDLE: [&str; 4] = ["monitor", "stall", "no_yield", "wait"];
+use crate::{
+    Architecture, Bits, Description, Entry, Error, Family, Form, InstructionSet, Location, Pattern, Piece, Template,
+};
 
 /// The files that the generated module consists of.
 #[derive(Debug)]
@@ -29,47 +28,39 @@ struct Compiler {
     numbers: Array<String>,
     steps: Array<String>,
     operands: Array<String>,
+    accesses: Array<String>,
+    /// Forms by opcode: a list of starts for each architecture, and the lists that they lead to.
+    starts: Array<String>,
+    candidates: Array<String>,
+    sets: Vec<String>,
     forms: Vec<String>,
+    details: Vec<String>,
+    form_numbers: HashMap<(Location, Form), usize>,
     /// Evaluating a run of pieces for every value of its bits is the costly part, and most runs recur.
     lookups: HashMap<Template, Vec<String>>,
 }
 
-pub fn compile(description: &Description) -> Result<Compiled, Error> {
+pub fn compile(descriptions: &[Description]) -> Result<Compiled, Error> {
     let mut compiler = Compiler::default();
-    let mut form_numbers: HashMap<Form, usize> = HashMap::new();
-    let mut sets = Vec::new();
-    let mut rust = String::new();
-    for &architecture in &description.architectures {
-        let set = description.instruction_set(architecture)?;
-        let (mut starts, mut candidates) = (vec![0], Vec::new());
-        for opcode in 0..=description.opcode.all_ones() {
-            for (form, domain, location) in set.0.get(&opcode).into_iter().flatten() {
-                if !form_numbers.contains_key(form) {
-                    form_numbers.insert(form.clone(), compiler.forms.len());
-                    compiler.form(description, form, domain).map_err(|message| location.error(message))?;
-                }
-                candidates.push(form_numbers[form]);
-            }
-            starts.push(candidates.len());
+    for description in descriptions {
+        for &architecture in &description.family.architectures {
+            compiler.instruction_set(description, architecture)?;
         }
-        _ = writeln!(rust, "static STARTS_{architecture}: [u16; {}] = {starts:?};", starts.len());
-        _ = writeln!(rust, "static CANDIDATES_{architecture}: [u16; {}] = {candidates:?};", candidates.len());
-        sets.push(format!("InstructionSet::new({architecture}, &STARTS_{architecture}, &CANDIDATES_{architecture})"));
-    }
-    let fields = [("opcode", &description.opcode), ("guard", &description.guard)];
-    for (name, bits) in fields.into_iter().chain(description.schedule.iter().map(|(name, bits)| (name.as_str(), bits))) {
-        let short = steps::short_field(bits).ok_or(Error::Missing("opcode, guard or schedule in two runs of bits"))?;
-        _ = writeln!(rust, "#[allow(dead_code)] pub const {}: ShortField = {short};", name.to_uppercase());
     }
     let arrays = [
-        ("INSTRUCTION_SETS", "InstructionSet", &sets),
+        ("INSTRUCTION_SETS", "InstructionSet", &compiler.sets),
+        ("STARTS", "u16", &compiler.starts.items),
+        ("CANDIDATES", "u16", &compiler.candidates.items),
         ("FORMS", "Form", &compiler.forms),
+        ("DETAILS", "Details", &compiler.details),
         ("OPERANDS", "Span", &compiler.operands.items),
+        ("ACCESSES", "Access", &compiler.accesses.items),
         ("STEPS", "Step", &compiler.steps.items),
         ("NUMBERS", "Number", &compiler.numbers.items),
         ("PATTERNS", "Pattern", &compiler.patterns.items),
         ("RUNS", "Run", &compiler.runs.items),
     ];
+    let mut rust = String::new();
     for (name, kind, items) in arrays {
         _ = writeln!(rust, "pub static {name}: [{kind}; {}] = [\n{}\n];", items.len(), items.join(",\n"));
     }
@@ -80,40 +71,101 @@ pub fn compile(description: &Description) -> Result<Compiled, Error> {
 }
 
 impl Compiler {
-    fn form(&mut self, description: &Description, form: &Form, domain: &Domain) -> Result<(), String> {
-        let listing = steps::listing(form)?;
-        let print = self.program(&listing, true);
+    fn instruction_set(&mut self, description: &Description, sm: Architecture) -> Result<(), Error> {
+        let family = &description.family;
+        let mut by_opcode = vec![Vec::new(); 1 << family.opcode.width()];
+        for entry in &InstructionSet::new(description, sm)?.0 {
+            let key = (entry.location.clone(), entry.form.clone());
+            let number = *self.form_numbers.entry(key).or_insert(self.forms.len());
+            if number == self.forms.len() {
+                self.form(family, entry).map_err(|message| entry.location.error(message))?;
+            }
+            let open = Bits::of_mask(family.opcode.mask() & !entry.form.pattern.mask);
+            for word in (0..=open.all_ones()).map(|value| open.set(entry.form.pattern.value, value)) {
+                if entry.domain.example(Pattern::like(word, family.opcode.mask()), 0).is_some() {
+                    by_opcode[family.opcode.get(word) as usize].push(number.to_string());
+                }
+            }
+        }
+        let ends = by_opcode.iter().scan(0, |end, forms| {
+            *end += forms.len();
+            Some(*end)
+        });
+        let starts = self.starts.start_of([0].into_iter().chain(ends).map(|start| start.to_string()).collect());
+        let candidates = self.candidates.start_of(by_opcode.concat());
+
+        let short =
+            |bits: &Bits| steps::short_field(bits).ok_or(Error::Missing("opcode, guard or schedule in two runs"));
+        let mut set = format!("starts: {starts}, candidates: {candidates}, ");
+        _ = write!(set, "opcode: {}, guard: {}, ", short(&family.opcode)?, short(&family.guard)?);
+        for name in ["stall", "no_yield", "write_barrier", "read_barrier", "wait", "reuse"] {
+            _ = write!(set, "{name}: {}, ", short(&family.field(name))?);
+        }
+        let never = Pattern { mask: 0, value: 1 };
+        for (name, otherwise) in [("idle", Pattern::default()), ("stalling", Pattern::default()), ("paired", never)] {
+            _ = write!(set, "{name}: {}, ", pattern(&family.state(name, sm).unwrap_or(otherwise)));
+        }
+        let bundle = family.bundle.map_or("None".into(), |bundle| {
+            let (words, start, width) = (bundle.instructions + 1, bundle.share_start, bundle.share_width);
+            format!(
+                "Some(Bundle {{ words: {words}, share_start: {start}, share_width: {width}, mark: {} }})",
+                pattern(&bundle.mark)
+            )
+        });
+        let (size, scheduling) = (family.word_bits / 8, family.scheduling_bits());
+        _ = write!(set, "word_size: {size}, scheduling: {scheduling:#x}, bundle: {bundle}");
+        let kin = family.kin.iter().filter(|&&(_, relative)| relative == sm).map(|&(kin, _)| kin);
+        self.sets.extend(kin.chain([sm]).map(|sm| format!("InstructionSet {{ sm: {sm}, {set} }}")));
+        Ok(())
+    }
+
+    fn form(&mut self, family: &Family, entry: &Entry) -> Result<(), String> {
+        let Entry { form, domain, location, .. } = entry;
+        let print = self.program(&steps::listing(form)?, true);
+        let exceptions = self.patterns.add(domain.exceptions.iter().map(pattern).collect());
+        let guards = self.texts.table((0..=family.guard.all_ones()).map(|value| form.guard_text(value)).collect());
+        let barriers = [(form.barriers.read, "read_barrier"), (form.barriers.write, "write_barrier")];
+        let barriers =
+            barriers.iter().filter(|(has, _)| *has).fold(0, |mask, (_, name)| mask | family.field(name).mask());
+        self.forms.push(format!(
+            "Form {{ pattern: {}, exceptions: {exceptions}, print: {print}, guards: {guards}, details: {}, barriers: {:#x} }}",
+            pattern(&form.pattern),
+            self.details.len(),
+            barriers >> 64,
+        ));
+
         let modifiers = self.program(&form.modifiers, false);
         let operands = form.operands.iter().map(|operand| self.program(operand, false)).collect();
         let operands = self.operands.add(operands);
-        let exceptions = self.patterns.add(domain.exceptions.iter().map(pattern).collect());
-
-        let guard = |value: u64| match (&form.guard, value) {
-            (None, _) | (_, 7) => String::new(),
-            (Some(class), _) => format!("@{}{}", if value > 7 { "!" } else { "" }, class.spell(value as i64 & 7)),
+        let access = |access: &crate::Access| {
+            let (first, count) = (self.number(&access.first), self.program(&access.count, false));
+            format!("Access {{ writes: {}, first: {first}, count: {count} }}", access.writes)
         };
-        let guards = self.texts.table((0..=description.guard.all_ones()).map(guard).collect());
-        let guard_file = form.guard.as_ref().map(|class| format!("Some(files::{})", class.name));
-
-        let field = |name: &str| description.schedule.get(name).map_or(0, Bits::mask);
-        let barriers = [(form.barriers.read, "read_barrier"), (form.barriers.write, "write_barrier")];
-        let barriers = barriers.iter().filter(|(has, _)| *has).fold(0, |mask, (_, name)| mask | field(name));
-        let idle = Pattern { mask: ZERO_WHEN_IDLE.iter().fold(barriers, |mask, name| mask | field(name)), value: barriers };
-
-        let shown = form.templates().fold(form.pattern.mask, |mask, template| mask | template.support());
-        let scheduling = description.schedule.values().fold(0, |mask, bits| mask | bits.mask());
-        let guard_bits = if form.guard.is_some() { description.guard.mask() } else { 0 };
-        self.forms.push(format!(
-            "Form {{ pattern: {}, idle: {}, unprinted: {:#x}, exceptions: {exceptions}, print: {print}, \
-             modifiers: {modifiers}, operands: {operands}, mnemonic: {}, guards: {guards}, guard_file: {} }}",
-            pattern(&form.pattern),
-            pattern(&idle),
-            !(shown | scheduling | guard_bits),
+        let accesses = form.accesses.iter().map(access).collect();
+        let accesses = self.accesses.add(accesses);
+        let (flow, flows_when) = form.flow.clone().unwrap_or(("next".into(), Pattern::default()));
+        self.details.push(format!(
+            "Details {{ settled: {:#x}, mnemonic: {}, modifiers: {modifiers}, operands: {operands}, accesses: {accesses}, \
+             guard_file: {}, class: Class::{}, flow: Flow::{}, flows_when: {}, file: {}, line: {} }}",
+            form.settled_bits() | form.guard.as_ref().map_or(0, |_| family.guard.mask()),
             self.texts.table(vec![form.mnemonic.clone()]),
-            guard_file.as_deref().unwrap_or("None"),
+            form.guard.as_ref().map_or("None".into(), |class| format!("Some(files::{})", class.name)),
+            variant(form.class.as_deref().unwrap_or("other")),
+            variant(&flow),
+            self.patterns.add(vec![pattern(&flows_when)]),
+            self.texts.table(vec![location.file.to_string()]),
+            location.line,
         ));
         Ok(())
     }
+}
+
+/// `tensor-core` is `TensorCore`.
+fn variant(name: &str) -> String {
+    name.split('-')
+        .filter_map(|word| word.split_at_checked(1))
+        .map(|(first, rest)| first.to_uppercase() + rest)
+        .collect()
 }
 
 fn pattern(pattern: &Pattern) -> String {

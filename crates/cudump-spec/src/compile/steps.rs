@@ -2,7 +2,7 @@
 
 use super::array::COPY_WIDTH;
 use super::{Compiler, length_bounds, pattern};
-use crate::{Bits, Case, Choice, Form, Kind, Number, Pattern, Piece, Table, Template};
+use crate::{Bits, Case, Choice, FloatFormat, Form, Kind, Number, Pattern, Piece, Table, Template};
 
 /// A register and one flag. Wider tables would save a step, and cost more in cache misses.
 const MOST_FUSED_BITS: u32 = 9;
@@ -13,12 +13,16 @@ const LONGEST_TEXT: usize = 253;
 pub fn listing(form: &Form) -> Result<Template, String> {
     let mut all = Template::text(&form.mnemonic);
     all.append(&form.modifiers);
-    all.push(Piece::Text(" ".into()));
+    all.push(Piece::Text(form.gap().into()));
     for operand in &form.operands {
         all.append(&with_comma(operand).ok_or("an operand that can be empty must be a single table or choice")?);
     }
     let (longest, _) = length_bounds(&all);
-    if longest > LONGEST_TEXT { Err(format!("the text may take {longest} bytes, of at most {LONGEST_TEXT}")) } else { Ok(all) }
+    if longest > LONGEST_TEXT {
+        Err(format!("the text may take {longest} bytes, of at most {LONGEST_TEXT}"))
+    } else {
+        Ok(all)
+    }
 }
 
 fn with_comma(operand: &Template) -> Option<Template> {
@@ -85,7 +89,7 @@ impl Compiler {
             steps.extend(match (count, first) {
                 (Some(count), _) => self.look_up(Template(rest[..count].to_vec())),
                 (None, Piece::Text(_) | Piece::Table(_)) => self.look_up(Template(vec![first.clone()])),
-                (None, Piece::Number(number)) => vec![self.number(number)],
+                (None, Piece::Number(number)) => vec![format!("Step::Number({})", self.number(number))],
                 (None, Piece::Choice(choice)) => self.choice(choice, fused),
             });
             rest = &rest[count.unwrap_or(1)..];
@@ -118,20 +122,34 @@ impl Compiler {
         self.runs.add(bits.runs().map(|(start, width)| format!("Run({start}, {width})")).collect())
     }
 
-    fn number(&mut self, number: &Number) -> String {
+    /// The number's index.
+    pub(super) fn number(&mut self, number: &Number) -> usize {
         let Number { inverted, bias, .. } = number;
         let (kind, padding) = match &number.kind {
-            Kind::Register(class) => (format!("Register(files::{}, {})", class.name, class.constant.as_ref().map_or(u16::MAX, |_| (1 << class.width) - 1)), 0),
+            Kind::Register(class) => (
+                format!(
+                    "Register(files::{}, {})",
+                    class.name,
+                    class.constant.as_ref().map_or(u16::MAX, |_| (1 << class.width) - 1)
+                ),
+                0,
+            ),
             Kind::Unsigned => ("Unsigned".into(), 0),
             Kind::Signed => ("Signed".into(), 0),
             Kind::Target => ("Target".into(), 0),
             Kind::Float(format) => {
-                (format!("Float(FloatFormat({}, {}))", format.exponent, format.fraction), format.width() - number.bits.width())
+                let FloatFormat { exponent, fraction, quiets_nans, .. } = format;
+                (
+                    format!("Float(FloatFormat({exponent}, {fraction}, {quiets_nans}))"),
+                    format.width() - number.bits.width(),
+                )
             }
         };
         let (field, shift) = (self.field(&number.bits), number.shift + padding);
-        let number = format!("Number {{ kind: Kind::{kind}, field: {field}, inverted: {inverted}, shift: {shift}, bias: {bias} }}");
-        format!("Step::Number({})", self.numbers.start_of(vec![number]))
+        let number = format!(
+            "Number {{ kind: Kind::{kind}, field: {field}, inverted: {inverted}, shift: {shift}, bias: {bias} }}"
+        );
+        self.numbers.start_of(vec![number])
     }
 
     /// Each case is its tests, which skip it on failure, then its template, then a skip to the end.

@@ -3,19 +3,22 @@
 use std::io::{self, Write};
 
 use cudump_binary::{Abi, Cubin, Function};
-use cudump_sass::InstructionSet;
 
 use super::dump::Choice;
 use crate::console::Output;
-use crate::listing::{Block, Disassembly, WORD_SIZE, header_flags};
+use crate::listing::{Block, Decoder, Disassembly, header_flags};
 
-/// The text of a cubin's chosen functions, or nothing where there is no decoder for its architecture.
-pub struct Sass(Option<Disassembly>);
+/// The text of a cubin's chosen functions.
+pub struct Sass {
+    decoder: Decoder,
+    disassembly: Disassembly,
+}
 
 impl Sass {
     pub fn new(cubin: &Cubin<'_>, choice: &Choice) -> Self {
         let blocks: Vec<_> = choice.among(cubin.functions()).map(block).collect();
-        Self(InstructionSet::for_sm(cubin.header_target().number).map(|set| Disassembly::new(set, &blocks)))
+        let decoder = Decoder::for_sm(cubin.header_target().number);
+        Self { decoder, disassembly: Disassembly::new(decoder, &blocks) }
     }
 
     /// With `-fun`, NVIDIA lists each function as raw code: with other header lines, and with a column of its own.
@@ -25,8 +28,8 @@ impl Sass {
         if cubin.abi() == Abi::New && !choice.is_by_name() {
             writeln!(out, "\t.target\t{target}\n")?;
         }
-        let Some(disassembly) = &self.0 else { return Ok(()) };
-        let (flags, least_width) = match choice.is_by_name() {
+        let disassembly = &self.disassembly;
+        let (flags, least_width) = match choice.is_by_name() || header_flags::is_always_raw(target) {
             true => (header_flags::of_raw_code(cubin.header_target()), 0),
             false => (header_flags::of_cubin(cubin), disassembly.widths().iter().copied().max().unwrap_or(0)),
         };
@@ -42,15 +45,16 @@ impl Sass {
     /// What the listing lacks.
     pub fn faults(&self, cubin: &Cubin<'_>, choice: &Choice) -> Vec<String> {
         let functions = || choice.among(cubin.functions());
-        let Some(disassembly) = &self.0 else {
-            let no_decoder = |_| format!("cudump cannot disassemble code for {}", cubin.target());
+        if self.decoder.set.is_none() {
+            let no_decoder =
+                |_| format!("cudump cannot disassemble code for {}, and shows its raw words", cubin.target());
             return functions().take(1).map(no_decoder).collect();
-        };
+        }
         let within = |function: Function<'_>, fault| format!("{}: {fault}", String::from_utf8_lossy(function.name));
-        let unknown = disassembly
+        let unknown = (self.disassembly)
             .unknown_words()
             .and_then(|words| Some(within(functions().nth(words.block)?, words.to_string())));
-        let cut = functions().find(|function| function.code.len() % WORD_SIZE != 0);
+        let cut = functions().find(|function| function.code.len() % self.decoder.word_size != 0);
         let cut = cut.map(|function| within(function, "the code ends within a word; the cubin looks damaged".into()));
         unknown.into_iter().chain(cut).collect()
     }

@@ -15,6 +15,15 @@ const OLD_FLAGS: [(u32, &str); 5] = [
 ];
 const OLD_UNRECOGNIZED_FLAGS: u32 = 0xff00_a000;
 
+/// The first architectures that releases 12.9 and 13.5 read. Each older one is printed as the release before does.
+const FIRST_OF_12_9: u32 = 50;
+const FIRST_OF_13_5: u32 = 75;
+
+/// Whether every function is listed as raw code, as release 11.8 does.
+pub fn is_always_raw(target: Target) -> bool {
+    target.number < FIRST_OF_12_9
+}
+
 /// The line for a function of this cubin.
 pub fn of_cubin(cubin: &Cubin<'_>) -> String {
     let target = cubin.target();
@@ -34,10 +43,17 @@ pub fn of_cubin(cubin: &Cubin<'_>) -> String {
     line(&names, target.number, cubin.virtual_architecture().unwrap_or(target.number), &unrecognized)
 }
 
-/// The lines for words without a cubin. NVIDIA prints the same line twice.
+/// The lines for words without a cubin. Release 13.5 prints the same line twice.
 pub fn of_raw_code(target: Target) -> String {
-    let specific = if target.variant == Variant::Specific { SPECIFIC_TARGET } else { "" };
-    line(&[ADDRESS_64, specific].concat(), target.number, target.number, "").repeat(2)
+    let (number, specific) = (target.number, if target.variant == Variant::Specific { SPECIFIC_TARGET } else { "" });
+    match number {
+        ..FIRST_OF_12_9 => format!("\t.headerflags    @\"EF_CUDA_SM{number} EF_CUDA_PTX_SM(EF_CUDA_SM{number})\"\n"),
+        _ => line(&[ADDRESS_64, specific].concat(), number, number, "").repeat(if number < FIRST_OF_13_5 {
+            1
+        } else {
+            2
+        }),
+    }
 }
 
 fn line(names: &str, real: u32, virtual_: u32, rest: &str) -> String {

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::disassembly::{Batch, RECORD_HEADER_SIZE};
-use super::{Block, address_digits};
+use super::{Block, Decoder, address_digits};
 use crate::console::Output;
 
 const LINE_START: &[u8] = b"        /*";
@@ -12,9 +12,21 @@ const TEXT_COLUMN: usize = 31;
 const GAP_BEFORE_WORD: usize = 2;
 const HALF_WORD: &[u8] = b"/* 0x0000000000000000 */\n";
 const HALF_WORD_DIGITS: usize = 5;
+/// How far before the column of the text a pair opens, and what closes it in place of the semicolon.
+const BRACE_OVERHANG: usize = 10;
+const PAIR_END: &[u8] = b"        }\n";
+
+/// Whether instructions that issue together get braces, and if so whether one is open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pairs {
+    Unmarked,
+    Closed,
+    Open,
+}
 
 /// Writes the blocks of a disassembly. They must be given in the order in which they were disassembled.
 pub struct Lines<'a> {
+    decoder: Decoder,
     batches: std::slice::Iter<'a, Batch>,
     records: &'a [u8],
     template: Vec<u8>,
@@ -22,28 +34,46 @@ pub struct Lines<'a> {
 
 struct Record<'a> {
     overhang: usize,
+    paired: bool,
     text: &'a [u8],
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(batches: &'a [Batch]) -> Self {
-        Self { batches: batches.iter(), records: &[], template: Vec::new() }
+    pub(super) fn new(decoder: Decoder, batches: &'a [Batch]) -> Self {
+        Self { decoder, batches: batches.iter(), records: &[], template: Vec::new() }
     }
 
     /// One line for each instruction.
-    pub fn write_text(&mut self, out: &mut Output, block: Block<'_>, width: usize) -> io::Result<()> {
-        self.start_template(TEXT_COLUMN + width + 1);
-        for (address, _) in block.words() {
+    pub fn write_text(
+        &mut self,
+        out: &mut Output,
+        block: Block<'_>,
+        width: usize,
+        pairs: &mut Pairs,
+    ) -> io::Result<()> {
+        self.start_template(TEXT_COLUMN + width + PAIR_END.len());
+        self.decoder.each_word(block, |address, _, is_control| {
+            if is_control {
+                return Ok(());
+            }
             let record = self.next_record();
-            let end = TEXT_COLUMN + address_digits(address) - record.overhang + record.text.len();
-            let line = out.append(&self.template[..=end])?;
+            let column = TEXT_COLUMN + address_digits(address);
+            let end = column - record.overhang + record.text.len();
+            let (end, ending) = if *pairs == Pairs::Open { (end - 1, PAIR_END) } else { (end, &b"\n"[..]) };
+            let line = out.append(&self.template[..end + ending.len()])?;
             record.fill(line, address);
-            line[end] = b'\n';
-        }
-        Ok(())
+            line[end..].copy_from_slice(ending);
+            if *pairs == Pairs::Closed && record.paired {
+                line[column - BRACE_OVERHANG] = b'{';
+                *pairs = Pairs::Open;
+            } else if *pairs == Pairs::Open {
+                *pairs = Pairs::Closed;
+            }
+            Ok(())
+        })
     }
 
-    /// Two lines for each instruction, which end in the low and the high half of its word.
+    /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
     pub fn write_text_and_words(&mut self, out: &mut Output, block: Block<'_>, width: usize) -> io::Result<()> {
         let column = TEXT_COLUMN + width + GAP_BEFORE_WORD;
         let line_length = column + HALF_WORD.len();
@@ -51,14 +81,26 @@ impl<'a> Lines<'a> {
         self.template.extend_from_slice(HALF_WORD);
         self.template.resize(line_length + column, b' ');
         self.template.extend_from_slice(HALF_WORD);
-        for (address, word) in block.words() {
-            let record = self.next_record();
-            let lines = out.append(&self.template)?;
-            record.fill(lines, address);
+        let is_wide = self.decoder.word_size == 16;
+        self.decoder.each_word(block, |address, word, is_control| {
+            let record = (!is_control).then(|| self.next_record());
+            let (first, second) = self.template.split_at(line_length);
+            let lines = out.append(if is_wide {
+                &self.template
+            } else if is_control {
+                second
+            } else {
+                first
+            })?;
+            if let Some(record) = record {
+                record.fill(lines, address);
+            }
             write_hex(&mut lines[column + HALF_WORD_DIGITS..], (word as u64).to_be_bytes());
-            write_hex(&mut lines[line_length + column + HALF_WORD_DIGITS..], ((word >> 64) as u64).to_be_bytes());
-        }
-        Ok(())
+            if is_wide {
+                write_hex(&mut lines[line_length + column + HALF_WORD_DIGITS..], ((word >> 64) as u64).to_be_bytes());
+            }
+            Ok(())
+        })
     }
 
     fn start_template(&mut self, length: usize) {
@@ -75,7 +117,7 @@ impl<'a> Lines<'a> {
         let (header, rest) = self.records.split_at(RECORD_HEADER_SIZE);
         let (text, rest) = rest.split_at(u16::from_le_bytes([header[0], header[1]]).into());
         self.records = rest;
-        Record { overhang: header[2].into(), text }
+        Record { overhang: header[2].into(), paired: header[3] != 0, text }
     }
 }
 
@@ -121,32 +163,63 @@ mod tests {
     use super::super::Disassembly;
     use super::*;
 
-    /// The low byte of a word picks its text, so that these tests are about the layout alone.
-    const TEXTS: [(&str, &str); 5] = [
-        ("", "NOP;"),
-        ("@P0", "NOP;"),
-        ("@!PT", "NOP;"),
-        ("@!UPT", "UMOV UR4, 0x0 ;"),
-        ("@!P2", "LDG.E R10, desc[UR6][R2.64+0x12] ;"),
-    ];
+    const NOP: u128 = 0x000fc00000000000_0000000000007918;
+    const GUARDED_NOP: u128 = NOP & !0xf000;
+    const NEVER_NOP: u128 = NOP | 0xf000;
+    const UNIFORM_MOVE: u128 = 0x000fe20000000000_000000000004f882;
+    const LOAD: u128 = 0x000fe2000c1e1900_00001206020aa981;
 
-    fn listing(address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
-        let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    fn listing_for(sm: u32, address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
+        let decoder = Decoder::for_sm(sm);
+        let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()[..decoder.word_size].to_vec()).collect();
         let block = Block { address, code: &code };
-        let disassembly = Disassembly::with_printer(&[block], |word, _, text| {
-            let &(guard, operation) = TEXTS.get(usize::from(word as u8))?;
-            let start = if guard.is_empty() { 0 } else { guard.len() + 1 };
-            text[start..][..operation.len()].copy_from_slice(operation.as_bytes());
-            Some((guard, operation.len()))
-        });
+        let disassembly = Disassembly::new(decoder, &[block]);
         let mut file = tempfile::tempfile().unwrap();
         let mut out = Output::new(file.try_clone().unwrap(), false);
-        let write = if with_words { Lines::write_text_and_words } else { Lines::write_text };
-        write(&mut disassembly.lines(), &mut out, block, disassembly.widths()[0]).unwrap();
+        let (mut lines, width) = (disassembly.lines(), disassembly.widths()[0]);
+        match with_words {
+            true => lines.write_text_and_words(&mut out, block, width).unwrap(),
+            false => lines.write_text(&mut out, block, width, &mut Pairs::Closed).unwrap(),
+        }
         out.flush().unwrap();
         let mut text = String::new();
         file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
         (text, disassembly)
+    }
+
+    fn listing(address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
+        listing_for(90, address, words, with_words)
+    }
+
+    #[test]
+    fn a_control_word_has_a_line_without_an_address() {
+        let words = [0x001f8000ffe007ff, 0xe30000000007000f, 0xe2400fffff87000f, 0x50b0000000070f00];
+        let expected = "                                               /* 0x001f8000ffe007ff */
+        /*0008*/                   EXIT ;      /* 0xe30000000007000f */
+        /*0010*/                   BRA 0x10 ;  /* 0xe2400fffff87000f */
+        /*0018*/                   NOP;        /* 0x50b0000000070f00 */
+";
+        assert_eq!(listing_for(52, 0, &words, true).0, expected);
+    }
+
+    #[test]
+    fn a_pair_has_braces_even_across_a_control_word() {
+        let (mov, guarded, control) = (0x5c9807800ff70010, 0x5c98078000e90003, 0x7f1 | 0x7f1 << 21);
+        let words = [control | 0x7f0 << 42, mov, mov, guarded, control | 0x7f1 << 42, 0xf0c8000002110012, mov, mov];
+        let expected = "        /*0018*/         {    @!P1 MOV R3, R14 ;
+        /*0028*/               @P1 S2R R18, SR_TID.X         }
+        /*0030*/                   MOV R16, RZ ;
+";
+        let text = listing_for(52, 0, &words, false).0;
+        assert!(text.contains(expected), "{text}");
+    }
+
+    #[test]
+    fn words_of_an_unknown_architecture_have_no_text() {
+        let expected = "        /*0000*/                     /* 0x0000000000007918 */
+                                     /* 0x000fc00000000000 */
+";
+        assert_eq!(listing_for(130, 0, &[NOP], true).0, expected);
     }
 
     #[test]
@@ -156,36 +229,36 @@ mod tests {
         /*0020*/              @!PT NOP;
         /*0030*/                   @!UPT UMOV UR4, 0x0 ;
 ";
-        assert_eq!(listing(0, &[0, 1, 2, 3], false).0, expected);
+        assert_eq!(listing(0, &[NOP, GUARDED_NOP, NEVER_NOP, UNIFORM_MOVE], false).0, expected);
     }
 
     #[test]
     fn the_words_stand_two_spaces_after_the_longest_instruction() {
-        let expected = "        /*0000*/               @P0 NOP;                   /* 0x0123456789abcd01 */
-                                                          /* 0xfedcba9876543210 */
-        /*0010*/                   @!UPT UMOV UR4, 0x0 ;  /* 0x0000000000000003 */
-                                                          /* 0x0000000000000000 */
+        let expected = "        /*0000*/               @P0 NOP;                   /* 0x0000000000000918 */
+                                                          /* 0x000fc00000000000 */
+        /*0010*/                   @!UPT UMOV UR4, 0x0 ;  /* 0x000000000004f882 */
+                                                          /* 0x000fe20000000000 */
 ";
-        assert_eq!(listing(0, &[0xfedc_ba98_7654_3210_0123_4567_89ab_cd01, 3], true).0, expected);
+        assert_eq!(listing(0, &[GUARDED_NOP, UNIFORM_MOVE], true).0, expected);
     }
 
     #[test]
     fn a_guard_and_a_fifth_digit_widen_the_column() {
         let expected =
-            "        /*fff0*/                   NOP;                                      /* 0x0000000000000000 */
-                                                                             /* 0x0000000000000000 */
-        /*10000*/              @!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;       /* 0x0000000000000004 */
-                                                                             /* 0x0000000000000000 */
+            "        /*fff0*/                   NOP;                                      /* 0x0000000000007918 */
+                                                                             /* 0x000fc00000000000 */
+        /*10000*/              @!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;       /* 0x00001206020aa981 */
+                                                                             /* 0x000fe2000c1e1900 */
 ";
-        assert_eq!(listing(0xfff0, &[0, 4], true).0, expected);
+        assert_eq!(listing(0xfff0, &[NOP, LOAD], true).0, expected);
     }
 
     #[test]
     fn long_blocks_span_batches_and_count_their_unknown_words() {
-        let words: Vec<u128> = (0..10_000).map(|index| if index % 3000 == 2999 { 0xff } else { 4 }).collect();
+        let words: Vec<u128> = (0..10_000).map(|index| if index % 3000 == 2999 { 0xff } else { LOAD }).collect();
         let (text, disassembly) = listing(0, &words, false);
         for (index, line) in text.lines().enumerate() {
-            let text = if words[index] == 4 { "@!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;" } else { "     UNKNOWN;" };
+            let text = if words[index] == LOAD { "@!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;" } else { "     UNKNOWN;" };
             assert_eq!(line, format!("        /*{:04x}*/              {text}", 16 * index));
         }
         assert_eq!(text.lines().count(), words.len());

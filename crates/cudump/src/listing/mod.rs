@@ -3,14 +3,14 @@
 //! The column of the hex words depends on the longest instruction of a whole cubin, so a listing takes two passes:
 //! [`Disassembly`] turns words into compact text, in parallel, and [`Lines`] lays that text out as it is written.
 
+mod decoder;
 mod disassembly;
 pub mod header_flags;
 mod lines;
 
-pub use disassembly::{Block, Disassembly};
-pub use lines::Lines;
-
-pub const WORD_SIZE: usize = 16;
+pub use decoder::{Block, Decoder};
+pub use disassembly::Disassembly;
+pub use lines::{Lines, Pairs};
 
 /// An address has four hex digits, or as many as it needs.
 fn address_digits(address: u64) -> usize {

@@ -1,0 +1,96 @@
+//! From text back to bits, which shows that a description loses nothing. An assembler could start from here.
+
+use crate::{FloatFormat, Form, Kind, Number, Pattern, Piece, Table, Template};
+
+/// Tries the rest of the text, under what is known of the word so far.
+type Rest<'a> = &'a dyn Fn(&str, Pattern) -> Option<u128>;
+
+impl Form {
+    /// A word that matches `known` and prints as `text`, which has no guard or semicolon. `next` is the address
+    /// after the word. Bits that neither of them settles are zero.
+    pub fn encode(&self, text: &str, known: Pattern, next: u64) -> Option<u128> {
+        let domain = self.domain();
+        let finish = |rest: &str, known: Pattern| {
+            Some(known.value).filter(|&word| rest.is_empty() && domain.contains(word) && self.print(word, next) == text)
+        };
+        let reader = Reader { next };
+        let operands = |rest: &str, known| reader.operands(&self.operands, self.gap(), rest, known, &finish);
+        reader.pieces(&self.modifiers.0, text.strip_prefix(&self.mnemonic)?, known.and(self.pattern)?, &operands)
+    }
+}
+
+struct Reader {
+    next: u64,
+}
+
+impl Reader {
+    fn operands(&self, operands: &[Template], gap: &str, text: &str, known: Pattern, rest: Rest) -> Option<u128> {
+        let Some((first, others)) = operands.split_first() else { return rest(text, known) };
+        let shown =
+            |text| self.pieces(&first.0, text, known, &|text, known| self.operands(others, ", ", text, known, rest));
+        let left_out = || self.pieces(&first.0, "", known, &|_, known| self.operands(others, gap, text, known, rest));
+        text.strip_prefix(gap).and_then(shown).or_else(left_out)
+    }
+
+    fn pieces(&self, pieces: &[Piece], text: &str, known: Pattern, rest: Rest) -> Option<u128> {
+        let Some((first, others)) = pieces.split_first() else { return rest(text, known) };
+        let rest: Rest = &|text, known| self.pieces(others, text, known, rest);
+        match first {
+            Piece::Text(fixed) => rest(text.strip_prefix(fixed)?, known),
+            Piece::Table(Table { bits, entries }) => entries
+                .iter()
+                .zip(0..)
+                .find_map(|(entry, value)| rest(text.strip_prefix(entry.as_ref()?)?, known.and(bits.equal_to(value))?)),
+            Piece::Number(number) => (1..=text.len().min(32)).rev().find_map(|length| {
+                let (token, text) = text.split_at_checked(length)?;
+                let is_nan = token.ends_with("NAN ");
+                let known = if is_nan { known } else { known.and(number.bits.equal_to(self.raw(number, token)?))? };
+                (number.print(known.value, self.next) == token).then(|| rest(text, known))?
+            }),
+            Piece::Choice(choice) => {
+                let case = |case: &crate::Case| {
+                    let narrow = |all: Vec<Pattern>, test: &crate::Test| {
+                        let values =
+                            |known: Pattern| test.values.iter().filter_map(move |&v| known.and(test.bits.equal_to(v)));
+                        all.into_iter().flat_map(values).collect()
+                    };
+                    let mut ways = case.tests.iter().fold(vec![known], narrow).into_iter();
+                    ways.find_map(|known| self.pieces(&case.template.0, text, known, rest))
+                };
+                choice.cases.iter().find_map(case).or_else(|| self.pieces(&choice.otherwise.0, text, known, rest))
+            }
+        }
+    }
+
+    /// The bits for which the number would print as `token`, if any do.
+    fn raw(&self, number: &Number, token: &str) -> Option<u64> {
+        let (negative, magnitude) = token.strip_prefix('-').map_or((false, token), |magnitude| (true, magnitude));
+        let value = match &number.kind {
+            Kind::Register(class) if class.constant.as_deref() == Some(token) => (1 << class.width) - 1,
+            Kind::Register(class) => token.strip_prefix(&class.name)?.parse().ok()?,
+            Kind::Float(format) => {
+                let raw = float_bits(*format, token.trim_end().parse().ok()?);
+                (raw >> (format.width() - number.bits.width())) as i64
+            }
+            Kind::Unsigned | Kind::Signed | Kind::Target => {
+                let magnitude = u64::from_str_radix(magnitude.strip_prefix("0x")?, 16).ok()? as i64;
+                if negative { magnitude.wrapping_neg() } else { magnitude }
+            }
+        };
+        let origin = if number.kind == Kind::Target { self.next as i64 } else { 0 };
+        let raw = (value.wrapping_sub(origin).wrapping_sub(number.bias) >> number.shift) as u64;
+        Some(if number.inverted { !raw } else { raw } & number.bits.all_ones())
+    }
+}
+
+/// Exact for values that the format has.
+fn float_bits(format: FloatFormat, value: f64) -> u64 {
+    let top = (1 << format.exponent) - 1;
+    let exponent = ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023 + top / 2).max(1);
+    let significand = value.abs() / 2f64.powi(exponent - top / 2) * 2f64.powi(format.fraction as i32);
+    let magnitude = match value.is_infinite() {
+        true => (top as u64) << format.fraction,
+        false => ((exponent as u64 - 1) << format.fraction) + significand as u64,
+    };
+    u64::from(value.is_sign_negative()) << (format.width() - 1) | magnitude
+}

@@ -1,0 +1,194 @@
+//! What all the instructions of an encoding family have in common.
+
+use std::collections::BTreeMap;
+
+use crate::syntax::integer;
+use crate::{Bits, FloatFormat, Pattern, RegisterClass};
+
+/// The number in `sm_90`.
+pub type Architecture = u32;
+
+const SCHEDULE_FIELDS: [&str; 6] = ["stall", "no_yield", "write_barrier", "read_barrier", "wait", "reuse"];
+const STATES: [&str; 3] = ["idle", "paired", "stalling"];
+
+#[derive(Debug, Default)]
+pub struct Family {
+    /// In the order that ranges such as `sm80..sm90` follow.
+    pub architectures: Vec<Architecture>,
+    /// Architectures that are given the forms of another.
+    pub kin: Vec<(Architecture, Architecture)>,
+    /// How many bits an instruction takes in memory.
+    pub word_bits: u8,
+    pub bundle: Option<Bundle>,
+    /// The bits by which the decoder looks forms up.
+    pub opcode: Bits,
+    /// Whether forms may use some of those bits for operands.
+    pub opcode_varies: bool,
+    /// A predicate's number, then its negation.
+    pub guard: Bits,
+    pub schedule: BTreeMap<String, Bits>,
+    /// A NOP, with scheduling bits that are legal for every instruction.
+    pub filler: u128,
+    /// What starts and ends the functions that the prober makes up. The prologue writes P1, P5 and the condition
+    /// code, because the reference may not mark a read of what was never written.
+    pub prologue: Vec<u128>,
+    pub exit: u128,
+    /// Where the reference widens floats to doubles before it prints them, which quiets a signalling NaN.
+    quiet_nans: Vec<Architecture>,
+    /// Bits of the opcode that mean nothing on some architectures.
+    ignored: Vec<(u128, Vec<Architecture>)>,
+    states: Vec<(String, Pattern, Vec<Architecture>)>,
+    registers: Vec<(RegisterClass, Vec<Architecture>)>,
+}
+
+/// A control word and the instructions after it. Forms see each one's share of it just above their own bits.
+#[derive(Debug, Clone, Copy)]
+pub struct Bundle {
+    pub instructions: u8,
+    /// Where the first instruction's share starts in the control word. The others follow it.
+    pub share_start: u8,
+    pub share_width: u8,
+    /// What tells a control word from an instruction in its place.
+    pub mark: Pattern,
+}
+
+impl Family {
+    /// Takes in one line. Returns false if the keyword is not about the family.
+    pub(crate) fn add(&mut self, keyword: &str, words: &[String]) -> Result<bool, String> {
+        let (words, on) = words.split_at(words.iter().position(|word| word == "on").unwrap_or(words.len()));
+        let on = if on.is_empty() { self.architectures.clone() } else { self.ranges(&on[1..])? };
+        match (keyword, words) {
+            ("architectures", _) => self.architectures = words.iter().map(|w| number(w)).collect::<Result<_, _>>()?,
+            ("kin", [name, relative]) => self.kin.push((number(name)?, self.ranges([relative])?[0])),
+            ("word", [bits]) if bits == "64" || bits == "128" => self.word_bits = integer(bits)? as u8,
+            ("bundle", [count, share, mark @ ..]) => {
+                let (instructions, share) = (integer(count)? as u8, share.parse::<Bits>()?);
+                if !(instructions + 1).is_power_of_two() || u32::from(instructions) * share.width() > 64 {
+                    return Err("a bundle is a power of two in words, and its shares fit the control word".into());
+                }
+                let (share_start, share_width) = (share.0[0], share.width() as u8);
+                self.bundle = Some(Bundle { instructions, share_start, share_width, mark: pattern(mark)? });
+            }
+            ("opcode", [bits]) => self.opcode = bits.parse()?,
+            ("opcode", [bits, varies]) if varies == "varies" => {
+                (self.opcode, self.opcode_varies) = (bits.parse()?, true)
+            }
+            ("nans", [quiet]) if quiet == "quiet" => self.quiet_nans = on,
+            ("ignored", [bits]) => self.ignored.push((bits.parse::<Bits>()?.mask(), on)),
+            ("guard", [bits]) => self.guard = bits.parse()?,
+            ("filler", [hex]) => self.filler = word(hex)?,
+            ("prologue", _) => self.prologue = words.iter().map(|hex| word(hex)).collect::<Result<_, _>>()?,
+            ("exit", [hex]) => self.exit = word(hex)?,
+            ("schedule", [name, bits]) if SCHEDULE_FIELDS.contains(&name.as_str()) => {
+                self.schedule.insert(name.clone(), bits.parse()?);
+            }
+            ("state", [name, tests @ ..]) if STATES.contains(&name.as_str()) => {
+                self.states.push((name.clone(), pattern(tests)?, on));
+            }
+            ("register", [name, width, constant @ ..]) if constant.len() < 2 => {
+                let width = width.parse().ok().filter(|&width| width <= 8).ok_or("a register has at most 8 bits")?;
+                self.registers
+                    .push((RegisterClass { name: name.clone(), width, constant: constant.first().cloned() }, on));
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The architectures that words such as `sm75..sm89` stand for.
+    pub fn ranges(&self, words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Architecture>, String> {
+        let position = |name: &str| {
+            let number = number(name)?;
+            let found = self.architectures.iter().position(|&known| known == number);
+            found.ok_or(format!("`{name}` is not among the family's architectures"))
+        };
+        let mut all = Vec::new();
+        for word in words {
+            let word = word.as_ref();
+            let (first, last) = word.split_once("..").unwrap_or((word, word));
+            let range = self.architectures.get(position(first)?..=position(last)?).filter(|range| !range.is_empty());
+            all.extend(range.ok_or(format!("`{word}` runs backwards"))?);
+        }
+        Ok(all)
+    }
+
+    /// Writes architectures as an `on` clause does.
+    pub fn spell_ranges(&self, architectures: &[Architecture]) -> String {
+        let runs = self.architectures.split(|known| !architectures.contains(known));
+        let spell = |run: &[Architecture]| match run {
+            [] => None,
+            [one] => Some(format!("sm{one}")),
+            [first, .., last] => Some(format!("sm{first}..sm{last}")),
+        };
+        runs.filter_map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn register_classes(&self, architecture: Architecture) -> Vec<RegisterClass> {
+        self.registers.iter().filter(|(_, on)| on.contains(&architecture)).map(|(class, _)| class.clone()).collect()
+    }
+
+    /// The bits of the opcode that count on the architecture.
+    pub fn opcode_on(&self, architecture: Architecture) -> Bits {
+        let ignored =
+            self.ignored.iter().filter(|(_, on)| on.contains(&architecture)).fold(0, |all, (mask, _)| all | mask);
+        Bits(self.opcode.0.iter().copied().filter(|bit| ignored >> bit & 1 == 0).collect())
+    }
+
+    pub fn float_formats(&self, architecture: Architecture) -> [FloatFormat; 5] {
+        let quiets = self.quiet_nans.contains(&architecture);
+        FloatFormat::ALL.map(|format| FloatFormat { quiets_nans: quiets && format.width() < 64, ..format })
+    }
+
+    pub(crate) fn has_register_class(&self, name: &str) -> bool {
+        self.registers.iter().any(|(class, _)| class.name == name)
+    }
+
+    pub fn state(&self, name: &str, architecture: Architecture) -> Option<Pattern> {
+        self.states.iter().find(|(known, _, on)| known == name && on.contains(&architecture)).map(|state| state.1)
+    }
+
+    /// A scheduling field, which has no bits in a family that lacks it.
+    pub fn field(&self, name: &str) -> Bits {
+        self.schedule.get(name).cloned().unwrap_or_default()
+    }
+
+    /// The bits that say when an instruction runs, and not what it does.
+    pub fn scheduling_bits(&self) -> u128 {
+        let states = self.states.iter().fold(0, |mask, (_, pattern, _)| mask | pattern.mask);
+        let all = self.schedule.values().fold(states, |mask, bits| mask | bits.mask());
+        all | u128::MAX.checked_shl(self.word_bits.into()).unwrap_or(0)
+    }
+
+    /// `0x221`, or in binary with an `x` for each bit that the form leaves open, as in `0b0011_100x`.
+    pub(crate) fn opcode_pattern(&self, text: &str) -> Result<Pattern, String> {
+        let wrong = || format!("`{text}` is not an opcode of {} bits", self.opcode.width());
+        let Some(binary) = text.strip_prefix("0b") else {
+            let value = integer(text).ok().filter(|&value| value <= self.opcode.all_ones());
+            return value.map(|value| self.opcode.equal_to(value)).ok_or_else(wrong);
+        };
+        let digits = binary.replace('_', "");
+        let read = |digits: String| u64::from_str_radix(&digits, 2).map(|value| self.opcode.set(0, value));
+        match (read(digits.replace('0', "1").replace('x', "0")), read(digits.replace('x', "0"))) {
+            (Ok(mask), Ok(value)) if digits.len() == self.opcode.0.len() => Ok(Pattern { mask, value }),
+            _ => Err(wrong()),
+        }
+    }
+}
+
+fn number(architecture: &str) -> Result<Architecture, String> {
+    let number = architecture.strip_prefix("sm").and_then(|number| number.parse().ok());
+    number.ok_or(format!("`{architecture}` is not like `sm90`"))
+}
+
+fn word(hex: &str) -> Result<u128, String> {
+    u128::from_str_radix(&hex.trim_start_matches("0x").replace('_', ""), 16)
+        .map_err(|_| format!("`{hex}` is not a word in hex"))
+}
+
+fn pattern(tests: &[String]) -> Result<Pattern, String> {
+    tests.iter().try_fold(Pattern::default(), |all, test| {
+        let (bits, value) = test.split_once('=').ok_or(format!("`{test}` is not like BITS=VALUE"))?;
+        all.and(bits.parse::<Bits>()?.equal_to(integer(value)?))
+            .ok_or(format!("`{test}` contradicts what is before it"))
+    })
+}

@@ -1,0 +1,168 @@
+//! `cudump explain`: everything that the decoder knows about one word.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use cudump_binary::Target;
+use cudump_sass::{Access, Instruction, InstructionSet, Schedule};
+
+use crate::console::{Console, Outcome, Output, Stop};
+
+const DESCRIPTIONS: &str = "crates/cudump-sass/descriptions";
+const USAGE: &str = "\
+Usage: cudump explain --arch sm_XX [--address HEX] [--control HEX] HEX [HEX]
+
+Shows an instruction's text, what each of its bits means, what it reads and writes,
+and the line of the description that decoded it.
+
+The word is one number, or from sm_70 on also its two halves in a listing's order, the low one first.
+
+Options:
+  --arch sm_XX    The architecture. Required.
+  --address HEX   Where the word stands, which branch targets count from. The default is the first place for one.
+  --control HEX   Before sm_70: the control word of its bundle, which holds its scheduling fields.
+
+Example:
+  cudump explain --arch sm_90 0x0000000402027981 0x000ea2000c1e1900
+";
+
+#[derive(Default)]
+struct Request {
+    architecture: Option<String>,
+    address: Option<u64>,
+    control: Option<u64>,
+    words: Vec<u128>,
+}
+
+pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
+    if arguments.is_empty() || arguments.iter().any(|argument| argument == "-h" || argument == "--help") {
+        return Ok(console.out.write_all(USAGE.as_bytes())?);
+    }
+    let request = Request::parse(&arguments)?;
+    let name =
+        request.architecture.as_deref().ok_or_else(|| Stop::fatal("Give the architecture, as in --arch sm_90"))?;
+    let target = Target::from_number_and_suffix(name.to_lowercase().trim_start_matches("sm").trim_start_matches('_'));
+    let target = target.ok_or_else(|| Stop::fatal(format_args!("'{name}' is no architecture; write it like sm_90")))?;
+    let set = InstructionSet::for_sm(target.number);
+    let set = set.ok_or_else(|| Stop::fatal(format_args!("cudump cannot disassemble code for {target}")))?;
+
+    let (word, address) = request.place(set)?;
+    let instruction = set.decode(word, address).map_err(|_| {
+        let (word, number) = (word & u128::MAX >> (128 - 8 * set.word_size()), target.number);
+        Stop::fatal(format_args!("no form in {DESCRIPTIONS} describes {word:#x} on sm_{number}"))
+    })?;
+    let is_scheduled = set.word_size() == 16 || request.control.is_some();
+    Ok(write(&mut console.out, &instruction, word, is_scheduled)?)
+}
+
+impl Request {
+    fn parse(arguments: &[OsString]) -> Outcome<Self> {
+        let mut request = Self::default();
+        let mut arguments = arguments.iter().map(|argument| argument.to_string_lossy());
+        while let Some(argument) = arguments.next() {
+            let (name, attached) =
+                argument.split_once('=').map_or((&*argument, None), |(name, value)| (name, Some(value)));
+            let mut value = || {
+                let value = attached.map(str::to_owned).or_else(|| Some(arguments.next()?.into_owned()));
+                value.ok_or_else(|| Stop::fatal(format_args!("Option '{name}' needs a value")))
+            };
+            match name {
+                "--arch" => request.architecture = Some(value()?),
+                "--address" => request.address = Some(hex(&value()?)?),
+                "--control" => request.control = Some(hex(&value()?)?),
+                _ if name.starts_with('-') => {
+                    return Err(Stop::fatal(format_args!("Unknown option '{name}'; --help lists the options")));
+                }
+                // Halves may be pasted from a listing with the comment marks around them.
+                _ => {
+                    for word in argument.split_whitespace().filter(|&word| word != "/*" && word != "*/") {
+                        request.words.push(hex(word)?);
+                    }
+                }
+            }
+        }
+        Ok(request)
+    }
+
+    /// The word as the decoder takes it, and its address.
+    fn place(&self, set: &'static InstructionSet) -> Outcome<(u128, u64)> {
+        let is_half = |word: u128| word >> 64 == 0;
+        let word = match (&self.words[..], set.word_size()) {
+            (&[word], 16) => word,
+            (&[low, high], 16) if is_half(low | high) => high << 64 | low,
+            (&[word], _) if is_half(word) => word,
+            (_, 16) => return Err(Stop::fatal("Give one word of 128 bits in hex, or its low and its high half")),
+            _ => return Err(Stop::fatal("Give one word of 64 bits in hex")),
+        };
+        let address = self.address.unwrap_or(if set.word_size() == 16 { 0 } else { 8 });
+        let Some(control) = self.control else { return Ok((word, address)) };
+        // A stretch that holds any bundle, filled so that the word has its control word wherever it stands.
+        let fill = |offset: u64| if offset == address % 64 { word as u64 } else { control };
+        let code: Vec<u8> = (0..64).step_by(8).flat_map(|offset| fill(offset).to_le_bytes()).collect();
+        let has_control =
+            |slot: &cudump_sass::Slot| slot.address == address % 64 && !slot.is_control && set.word_size() == 8;
+        let slot = set.slots(&code, 0).find(has_control).filter(|_| set.slots(&code, 0).any(|slot| slot.is_control));
+        let misplaced = "--control is for a control word before sm_70, and for an --address after it in its bundle";
+        Ok((slot.ok_or_else(|| Stop::fatal(misplaced))?.word, address))
+    }
+}
+
+fn hex<T: TryFrom<u128>>(text: &str) -> Outcome<T> {
+    let digits = text.to_lowercase().replace('_', "");
+    let number = u128::from_str_radix(digits.strip_prefix("0x").unwrap_or(&digits), 16).ok();
+    number
+        .and_then(|number| number.try_into().ok())
+        .ok_or_else(|| Stop::fatal(format_args!("'{text}' is not a hex number of at most {} bits", 8 * size_of::<T>())))
+}
+
+fn write(out: &mut Output, instruction: &Instruction, word: u128, is_scheduled: bool) -> io::Result<()> {
+    let list = |accesses: Vec<Access>| match &accesses[..] {
+        [] => "nothing".to_owned(),
+        _ => accesses.iter().map(Access::to_string).collect::<Vec<_>>().join(", "),
+    };
+    let (file, line) = instruction.source();
+    writeln!(out, "{instruction}\n")?;
+    writeln!(out, "form      {DESCRIPTIONS}/{file}:{line}")?;
+    writeln!(out, "class     {:?}", instruction.class())?;
+    writeln!(out, "flow      {:?}", instruction.flow())?;
+    writeln!(out, "reads     {}", list(instruction.reads().collect()))?;
+    writeln!(out, "writes    {}", list(instruction.writes().collect()))?;
+    writeln!(
+        out,
+        "schedule  {}",
+        if is_scheduled { describe(instruction.schedule()) } else { "needs --control".into() }
+    )?;
+
+    let mut rows = vec![["bits", "value", "role", "prints"].map(String::from)];
+    for field in instruction.fields().into_iter().filter(|field| is_scheduled || field.mask >> 64 == 0) {
+        let bits: Vec<u32> = (0..128).filter(|bit| field.mask >> bit & 1 == 1).collect();
+        let value = bits.iter().rev().fold(0, |value, bit| value << 1 | word >> bit & 1);
+        let run = |run: &[u32]| if run.len() == 1 { run[0].to_string() } else { format!("{}:{}", run[0], run.len()) };
+        let runs: Vec<String> = bits.chunk_by(|a, b| a + 1 == *b).map(run).collect();
+        rows.push([runs.join(","), format!("{value:#x}"), field.role, field.text]);
+    }
+    // The list of unprinted bits can be long, and comes last: it does not widen the column.
+    let width = |column: usize| rows[..rows.len() - 1].iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths = [width(0), width(1), width(2)];
+    writeln!(out)?;
+    for [bits, value, role, text] in &rows {
+        let row = format!("{bits:0$}  {value:1$}  {role:2$}  {text}", widths[0], widths[1], widths[2]);
+        writeln!(out, "{}", row.trim_end())?;
+    }
+    Ok(())
+}
+
+fn describe(schedule: Schedule) -> String {
+    let set_bits =
+        |mask: u8| (0..8).filter(|bit| mask >> bit & 1 == 1).map(|bit| bit.to_string()).collect::<Vec<_>>().join(" ");
+    let facts = [
+        Some(format!("stall {}", schedule.stall)),
+        schedule.yields.then(|| "yield".into()),
+        schedule.paired.then(|| "issues with the next".into()),
+        schedule.read_barrier.map(|barrier| format!("read barrier {barrier}")),
+        schedule.write_barrier.map(|barrier| format!("write barrier {barrier}")),
+        (schedule.wait_mask != 0).then(|| format!("wait for {}", set_bits(schedule.wait_mask))),
+        (schedule.reuse_mask != 0).then(|| format!("reuse slot {}", set_bits(schedule.reuse_mask))),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

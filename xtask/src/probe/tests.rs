@@ -1,0 +1,93 @@
+//! The prober at work, with our own decoder standing in for the reference.
+
+use cudump_spec::{Architecture, InstructionSet};
+
+use super::edit::{Changes, Files};
+use super::oracle::{Oracle, Reply};
+use super::subjects::{self, Plan};
+use super::target::Target;
+use crate::workspace_root;
+
+/// A family with its layout and field names, and no forms.
+fn bare(family: &str) -> Files {
+    let all = Files::read(&workspace_root().join("crates/cudump-sass/descriptions").join(family)).unwrap().0;
+    Files(all.into_iter().filter(|(name, _)| name.ends_with("/family.isa") || name.ends_with("/fields.isa")).collect())
+}
+
+fn with_file(mut files: Files, name: &str, text: &str) -> Files {
+    files.0.insert(name.into(), text.into());
+    files
+}
+
+fn probe(files: &Files, sm: Architecture, only: &[&str]) -> (Changes, Files) {
+    let description = files.description().unwrap();
+    let target = Target::new(&description.family, sm);
+    let decoder = cudump_sass::InstructionSet::for_sm(sm).unwrap();
+    let reply = |(&word, index): (&u128, u64)| match decoder.decode(word, 64 * index) {
+        Ok(instruction) => Reply { next: target.address_after(64 * index), text: instruction.to_string().into() },
+        Err(_) => Reply::default(),
+    };
+    let cache = tempfile::tempdir().unwrap();
+    let oracle =
+        Oracle::open(&target, cache.path(), Box::new(|words| Ok(words.iter().zip(0..).map(reply).collect()))).unwrap();
+    let only: Vec<String> = only.iter().map(|&name| name.into()).collect();
+    let (changes, failures) = subjects::probe(
+        &oracle,
+        &target,
+        &description,
+        &Plan { real: Vec::new(), only: &only, only_new: false, seed: 0 },
+    )
+    .unwrap();
+    assert_eq!(failures, Vec::<String>::new());
+    let changed = files.changed(&target, &changes).unwrap();
+    (changes, changed)
+}
+
+fn assert_prints(files: &Files, sm: Architecture, cases: &[(u128, &str)]) {
+    let set = InstructionSet::new(&files.description().unwrap(), sm).unwrap();
+    for &(word, text) in cases {
+        assert_eq!(set.find(word).map(|entry| entry.form.print(word, 0x130)).as_deref(), Some(text));
+    }
+}
+
+#[test]
+fn aliases_addresses_floats_and_branches_are_learned_from_nothing() {
+    let (_, files) = probe(&bare("volta"), 80, &["0x824", "0x984", "0x421", "0x947"]);
+    let cases = [
+        (0x000fe200078e00ff_0000000402037824, "IMAD.SHL.U32 R3, R2, 0x4, RZ"),
+        (0x000fe200078e00ff_0001000002037824, "IMAD.U32 R3, R2, 0x10000, RZ"),
+        (0x000fe20000004800_0000100002037984, "LDS R3, [R2.X4+0x10]"),
+        (0x000fe20000000800_fffff000ff037984, "LDS R3, [0xfffff0]"),
+        (0x040fe20000000300_3fc0000002037421, "FADD R3, -|R2|.reuse, 1.5"),
+        (0x040fc20000000300_3fc0000002037421, "FADD R3, -|R2|, 1.5"),
+        (0x000fea000383ffff_ffffffe000007947, "BRA 0x110"),
+    ];
+    assert_prints(&files, 80, &cases);
+}
+
+#[test]
+fn opcodes_of_varying_length_are_learned_by_mnemonic() {
+    let (_, files) = probe(&bare("maxwell"), 52, &["MOV32I", "SHR"]);
+    assert_prints(
+        &files,
+        52,
+        &[(0x010000000017f004, "MOV32I R4, 0x1"), (0x207e1_3829000001c71200, "SHR R0, R18.reuse, 0x1c")],
+    );
+}
+
+#[test]
+fn edits_survive_and_a_right_form_gains_an_architecture() {
+    let edited = "# Counts bits.\nform POPC {Rd},   {uint@32:32}  # unusual spacing\n  on sm80  opcode 0x909\n  barriers read write";
+    let files = with_file(bare("volta"), "volta/mine.isa", edited);
+    assert_eq!(probe(&files, 80, &["0x909"]).1, files);
+    let expected = with_file(files.clone(), "volta/mine.isa", &edited.replace("sm80", "sm80..sm86"));
+    assert_eq!(probe(&files, 86, &["0x909"]).1, expected);
+}
+
+#[test]
+fn a_wrong_form_is_refuted_and_redrafted() {
+    let wrong = "form POPC {Rd}, {int@32:32}\n  on sm80  opcode 0x909  barriers read write\n";
+    let (changes, files) = probe(&with_file(bare("volta"), "volta/mine.isa", wrong), 80, &["0x909"]);
+    assert_eq!(changes.withdrawn, [0]);
+    assert_prints(&files, 80, &[(0x000fe20000000000_8000000000017909, "POPC R1, 0x80000000")]);
+}
