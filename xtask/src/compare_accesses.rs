@@ -24,8 +24,15 @@ pub struct Options {
     goal: f64,
 }
 
-/// One instruction: its family, its mnemonic, and how it differs if it does.
-type Verdict = (&'static str, &'static str, Option<String>);
+/// One instruction: its family, its mnemonic, and how it compares.
+type Verdict = (&'static str, &'static str, Comparison);
+
+enum Comparison {
+    Same,
+    /// The same but for one of the things that `excuse` lists.
+    Excused(&'static str),
+    Different(String),
+}
 
 pub fn run(options: &Options) -> Result<()> {
     let mut images = Vec::new();
@@ -51,13 +58,17 @@ pub fn run(options: &Options) -> Result<()> {
 
     let mut totals: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
     let mut misses: BTreeMap<(&str, &str), (usize, String)> = BTreeMap::new();
-    for (family, mnemonic, difference) in verdicts.into_iter().flatten().flatten() {
+    let mut excused: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+    for (family, mnemonic, comparison) in verdicts.into_iter().flatten().flatten() {
         let (right, all) = totals.entry(family).or_default();
-        (*right, *all) = (*right + usize::from(difference.is_none()), *all + 1);
-        if let Some(difference) = difference {
-            misses.entry((family, mnemonic)).or_insert((0, difference)).0 += 1;
+        (*right, *all) = (*right + usize::from(!matches!(comparison, Comparison::Different(_))), *all + 1);
+        match comparison {
+            Comparison::Same => {}
+            Comparison::Excused(reason) => *excused.entry((family, reason)).or_default() += 1,
+            Comparison::Different(how) => misses.entry((family, mnemonic)).or_insert((0, how)).0 += 1,
         }
     }
+    excused.iter().for_each(|((family, reason), count)| println!("{count:7} excused ({family}): {reason}"));
     misses.values().for_each(|(count, example)| println!("{count:7} like {example}"));
     let share = |&(right, all): &(usize, usize)| 100.0 * right as f64 / all as f64;
     totals.iter().for_each(|(family, total)| {
@@ -89,15 +100,15 @@ fn compare(cubin: &Cubin) -> Result<Option<Vec<Verdict>>> {
         let Some(marks) = marks.get(&*String::from_utf8_lossy(function.name)) else { continue };
         for (slot, theirs) in set.slots(function.code, 0).filter_map(|slot| Some((slot, marks.get(&slot.address)?))) {
             verdicts.push(match set.decode(slot.word, slot.address) {
-                Ok(instruction) => (family, instruction.mnemonic(), difference(sm, &instruction, theirs)),
-                Err(error) => (family, "", Some(format!("sm_{sm} {:#x}: {error}", slot.word))),
+                Ok(instruction) => (family, instruction.mnemonic(), comparison(sm, &instruction, theirs)),
+                Err(error) => (family, "", Comparison::Different(format!("sm_{sm} {:#x}: {error}", slot.word))),
             });
         }
     }
     Ok(Some(verdicts))
 }
 
-fn difference(sm: u32, instruction: &Instruction, theirs: &BTreeSet<Mark>) -> Option<String> {
+fn comparison(sm: u32, instruction: &Instruction, theirs: &BTreeSet<Mark>) -> Comparison {
     // The reference has no column for barriers or `PR`, and one for `CC` on Kepler alone.
     let class = |file| match file {
         RegisterFile::General => Some("R"),
@@ -112,19 +123,36 @@ fn difference(sm: u32, instruction: &Instruction, theirs: &BTreeSet<Mark>) -> Op
     };
     let ours: BTreeSet<Mark> =
         instruction.reads().flat_map(marks(false)).chain(instruction.writes().flat_map(marks(true))).collect();
-    // On a call it also marks what the callee may use, which is not a fact about the instruction.
-    let agree = if instruction.flow() == Flow::Call { ours.is_subset(theirs) } else { ours == *theirs };
+    let excuse = |mark: &Mark| excuse(sm, instruction, mark, ours.contains(mark));
+    match ours.symmetric_difference(theirs).map(excuse).collect::<Option<Vec<_>>>().as_deref() {
+        Some([]) => return Comparison::Same,
+        Some([reason, ..]) => return Comparison::Excused(reason),
+        None => {}
+    }
     let spell = |a: &BTreeSet<Mark>, b| {
         let spell =
             |(writes, class, number): &Mark| format!("{} {class}{number}", if *writes { "writes" } else { "reads" });
         a.difference(b).take(6).map(spell).collect::<Vec<_>>().join(", ")
     };
     let (file, line) = instruction.source();
-    (!agree).then(|| {
-        format!(
-            "sm_{sm} {instruction} ({file}:{line}) only ours: {}; only theirs: {}",
-            spell(&ours, theirs),
-            spell(theirs, &ours)
-        )
-    })
+    let (only_ours, only_theirs) = (spell(&ours, theirs), spell(theirs, &ours));
+    Comparison::Different(format!(
+        "sm_{sm} {instruction} ({file}:{line}) only ours: {only_ours}; only theirs: {only_theirs}"
+    ))
+}
+
+/// Why a mark that only one side has is no fault of the decoder's.
+fn excuse(sm: u32, instruction: &Instruction, &(writes, class, number): &Mark, is_ours: bool) -> Option<&'static str> {
+    let all_predicates =
+        instruction.reads().chain(instruction.writes()).any(|a| a.first.file == RegisterFile::AllPredicates);
+    match is_ours {
+        true if sm < 50 && (class, number) == ("R", 63) => Some("11.8 never marks R63, which was RZ on older GPUs"),
+        false if sm < 50 && instruction.mnemonic() == "NOP" => Some("11.8 marks registers on some NOPs"),
+        false if instruction.flow() == Flow::Call => Some("the reference adds what the callee may use"),
+        false if writes && class == "P" && matches!(instruction.mnemonic(), "LDGSTS" | "SULDGA") => {
+            Some("the reference has these loads write the predicate that they read")
+        }
+        false if all_predicates && class == "P" => Some("the reference lists the predicates that we call PR"),
+        _ => None,
+    }
 }

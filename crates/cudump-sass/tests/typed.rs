@@ -65,7 +65,7 @@ fn bits_that_print_nothing_are_kept() {
     // On sm_80 the descriptor register is in the word, and not in the text.
     let load = decode(80, 0x000ea2000c1e1900_0000000402027981, 0);
     assert_eq!(load.to_string(), "LDG.E R2, [R2.64] ;");
-    assert_eq!(load.unprinted_bits(), 4 << 32);
+    assert_eq!(load.unprinted_bits() as u64, 4 << 32);
 }
 
 #[test]

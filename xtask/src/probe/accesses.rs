@@ -15,8 +15,8 @@ use super::target::Target;
 use crate::life_ranges;
 
 const VALUES_TRIED_PER_UNIT: usize = 8;
-const TEST_WORDS: usize = 10;
-const MOST_ROUNDS: usize = 5;
+const TEST_WORDS: usize = 46;
+const MOST_ROUNDS: usize = 8;
 const MOST_ROWS: usize = 1 << 14;
 
 /// Runs of marked registers: (whether written, distance from the field's register) to their length.
@@ -135,12 +135,13 @@ impl<'a> Study<'a> {
         }
         let taken = fields.iter().fold(setting.mask | form.pattern.mask, |mask, field| mask | field.bits.mask());
         let mut masks: Vec<u128> = Vec::new();
-        for piece in form.pieces() {
-            let mask = match piece {
-                Piece::Table(table) => table.bits.mask(),
-                Piece::Number(number) if number.bits.width() <= 4 => number.bits.mask(),
-                _ => 0,
-            } & !taken;
+        let bits = |piece: &Piece| match piece {
+            Piece::Table(table) => table.bits.mask(),
+            Piece::Number(number) if number.bits.width() <= 8 => number.bits.mask(),
+            _ => 0,
+        };
+        let excepted = form.exceptions.iter().flat_map(|exception| Bits::of_mask(exception.mask).0).map(|bit| 1 << bit);
+        for mask in form.pieces().into_iter().map(bits).chain(excepted).map(|mask| mask & !taken) {
             let joined = masks.extract_if(.., |known| *known & mask != 0).fold(mask, |all, known| all | known);
             masks.extend((joined != 0).then_some(joined));
         }
@@ -213,11 +214,13 @@ impl<'a> Study<'a> {
         for _ in 0..MOST_ROUNDS {
             let variations = self.variations(origin);
             // A count that is at its limit hides each of its causes alone, so also go to the base a unit at a time.
-            let step = |word: &mut u128, unit: &Unit| {
-                *word = self.word(*word, &[(unit, unit.bits.get(base))]).unwrap_or(*word);
+            let step = |word: &mut u128, (index, unit): (usize, &Unit)| {
+                let moved = self.word(*word, &[(unit, unit.bits.get(base))]).filter(|_| !support.contains(&index));
+                *word = moved.unwrap_or(*word);
                 Some(*word)
             };
-            let path: Vec<u128> = [origin].into_iter().chain(self.units.iter().scan(origin, step)).collect();
+            let path: Vec<u128> =
+                [origin].into_iter().chain(self.units.iter().enumerate().scan(origin, step)).collect();
             let mut along = self.footprints(&[&path[..], &variations.concat()].concat());
             along.truncate(path.len());
             support.extend((0..self.units.len()).filter(|&index| along[index] != along[index + 1]));

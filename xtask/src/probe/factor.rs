@@ -66,7 +66,7 @@ fn corrections(choice: &Choice, tests: &[Test], rows: &[&Row], bits: u128) -> Ve
         // A gap in any table would take words out of the form, also where this case does not apply.
         for piece in &mut template.0 {
             if let Piece::Table(table) = piece {
-                table.entries.iter_mut().for_each(|entry| drop(entry.get_or_insert_default()));
+                table.entries.iter_mut().for_each(|entry| _ = entry.get_or_insert_default());
             }
         }
         return vec![Case { tests: tests.to_vec(), template }];

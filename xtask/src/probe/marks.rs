@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::oracle::Reply;
 use super::target::Target;
@@ -28,6 +28,8 @@ fn ask_in_functions(target: &Target, nvdisasm: &Path, words: &[u128], length: us
     let functions: Vec<Vec<u8>> =
         words.chunks(length).map(|words| target.pack(&[&target.prologue, words, &[target.exit]].concat())).collect();
     let Some(marks) = life_ranges::of_cubin(nvdisasm, &cubin(target.architecture, &functions))? else {
+        let empty = cubin(target.architecture, &[target.pack(&[target.exit])]);
+        ensure!(life_ranges::of_cubin(nvdisasm, &empty)?.is_some(), "nvdisasm refuses even an empty kernel");
         let (first, second) = words.split_at(words.len() / 2);
         return Ok(match first {
             [] => vec![Reply::default()],
@@ -75,7 +77,7 @@ fn cubin(sm: u32, functions: &[Vec<u8>]) -> Vec<u8> {
             (size, 8),
             (link, 4),
             (info, 4),
-            (8, 8),
+            (if kind == 1 { 128 } else { 8 }, 8),
             (entry_size, 8),
         ])
     };
@@ -83,7 +85,7 @@ fn cubin(sm: u32, functions: &[Vec<u8>]) -> Vec<u8> {
     let mut image = vec![0; ELF_HEADER_ROOM];
     let (mut names, mut symbols, mut sections) = (b"\0.strtab\0.symtab\0".to_vec(), vec![0; 24], Vec::new());
     for (index, code) in functions.iter().enumerate() {
-        let registers = if is_new { 0 } else { 255 << 24 };
+        let registers = if is_new { 0 } else { 240 << 24 };
         sections.extend(section(names.len(), 1, 6, image.len(), code.len(), 2, registers | (index + 1), 0));
         symbols.extend(record(&[
             (names.len() + ".text.".len(), 4),

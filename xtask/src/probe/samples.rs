@@ -9,7 +9,7 @@ use super::target::Target;
 /// The values of a field at which a spelling is likely to change.
 pub fn telling_values(bits: &Bits) -> Vec<u64> {
     match bits.width() {
-        ..=NARROW_FIELD => (0..=bits.all_ones()).collect(),
+        width if width <= NARROW_FIELD => (0..=bits.all_ones()).collect(),
         ..=8 => vec![0, 1, bits.all_ones() - 1, bits.all_ones()],
         width => (0..width).map(|bit| 1 << bit).chain([0, bits.all_ones()]).collect(),
     }

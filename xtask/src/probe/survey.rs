@@ -219,7 +219,7 @@ impl Survey<'_> {
             };
             let thinning = rng.usize(least_thinning..5);
             // Some forms exist only where a register that they do not use is RZ.
-            let bytes = target.operand_bytes().filter(|_| index % 3 == 0 && rng.bool());
+            let bytes = target.operand_bytes().filter(|_| index.is_multiple_of(3) && rng.bool());
             let zero_registers = bytes.fold(0, |mask, byte| mask | target.register_near(byte));
             origin ^ noise(&mut rng, thinning) & free & !target.opcode.mask() | zero_registers
         };

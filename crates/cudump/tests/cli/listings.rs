@@ -62,11 +62,39 @@ fn an_unknown_word_is_marked_and_the_rest_is_shown() {
 }
 
 #[test]
-fn a_cubin_without_a_decoder_gets_its_header_and_does_not_stop_the_others() {
+fn a_cubin_without_a_decoder_shows_raw_words_and_does_not_stop_the_others() {
     let empty = Entry { payload: build::cubin_of_class(true, 3, &[]), ..Entry::cubin(3, "") };
     let file = fatbin(&[Entry::cubin(2, "old"), empty, Entry::cubin(80, "new")]);
     let listing = cuobjdump("-sass", &file).failure(&["entry 1 (sm_2): cudump cannot disassemble code for sm_2"]);
-    assert!(listing.contains("\tcode for sm_2\n\nFatbin elf code:") && listing.ends_with(NOP_LINES));
+    assert!(listing.contains("/*0000*/                     /* 0x0000000000007918 */\n"), "{listing}");
+    assert!(listing.ends_with(NOP_LINES));
+}
+
+#[test]
+fn kepler_is_listed_as_release_11_8_lists_it() {
+    let code = [0x08000000000000b8u64, 0x18000000001c003c, 0x12007ffffc1c003c].map(u64::to_le_bytes).concat();
+    let expected = "\
+\t\tFunction : k
+\t.headerflags    @\"EF_CUDA_SM35 EF_CUDA_PTX_SM(EF_CUDA_SM35)\"
+                                              /* 0x08000000000000b8 */
+        /*0008*/                   EXIT;      /* 0x18000000001c003c */
+        /*0010*/                   BRA 0x10;  /* 0x12007ffffc1c003c */
+\t\t..........
+";
+    let listing = cuobjdump("-sass", &build::cubin_of_class(true, 35, &[("k", &code)])).success();
+    assert!(listing.contains(expected), "{listing}");
+}
+
+#[test]
+fn raw_maxwell_words_have_braces_unless_asked_not_to() {
+    let mov = 0x5c9807800ff70010u64;
+    let folder = Folder::with_input(&[0x7f0 | 0x7f1 << 21 | 0x7f1 << 42, mov, mov, mov].map(u64::to_le_bytes).concat());
+    let pair = "/*0008*/         {         MOV R16, RZ ;\n        /*0010*/                   MOV R16, RZ         }\n";
+    assert!(folder.run("nvdisasm -b SM52 input").success().contains(pair));
+    assert_eq!(
+        folder.run("nvdisasm -b SM52 -novliw input").success().matches("*/                   MOV R16, RZ ;\n").count(),
+        3
+    );
 }
 
 #[test]

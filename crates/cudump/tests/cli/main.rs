@@ -3,6 +3,7 @@
 mod bad_input;
 mod build;
 mod containers;
+mod explain;
 mod extraction;
 mod listings;
 mod options;

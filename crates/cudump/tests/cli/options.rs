@@ -77,7 +77,7 @@ fn mistakes_are_named() {
 #[test]
 fn no_arguments_print_the_help() {
     let folder = Folder::with_input(b"");
-    for line in ["", "cuobjdump", "nvdisasm"] {
+    for line in ["", "cuobjdump", "nvdisasm", "explain"] {
         assert!(folder.run(line).success().starts_with(&format!("Usage: cudump {line}")));
     }
 }

@@ -1,0 +1,80 @@
+//! What instructions read and write, where control goes, and what kind of work they are.
+
+use cudump_sass::{Access, Class, Flow, Instruction, InstructionSet};
+
+fn decode(sm: u32, word: u128) -> Instruction {
+    InstructionSet::for_sm(sm).unwrap().decode(word, 0x100).unwrap()
+}
+
+fn list(accesses: impl Iterator<Item = Access>) -> String {
+    accesses.map(|access| access.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn reads_and_writes_have_their_widths() {
+    let cases = [
+        (80, 0x000fe2000c1e1d00_0000000402081981, "@P1 LDG.E.128 R8, [R2.64] ;", "R8..R11", "P1 R2..R3 UR4..UR5"),
+        (
+            80,
+            0x000fe2000000180c_000000080410723c,
+            "HMMA.16816.F32 R16, R4, R8, R12 ;",
+            "R16..R19",
+            "R4..R7 R8..R9 R12..R15",
+        ),
+        (90, 0x000fe20000000008_000000060402722b, "DFMA R2, R4, R6, R8 ;", "R2..R3", "R4..R5 R6..R7 R8..R9"),
+        (90, 0x000fe20007ffe0ff_000000ff02ff7210, "IADD3 RZ, R2, RZ, RZ ;", "", "R2"),
+        (80, 0x000fe20000000000_00000015ff057803, "P2R R5, PR, RZ, 0x15 ;", "R5", "PR"),
+        (52, 0x7f1_4c18820005071202, "ISCADD R2.CC, R18, c[0x0][0x140], 0x4 ;", "R2 CC", "R18"),
+        (52, 0x7f1_4c10080005170003, "IADD.X R3, R0, c[0x0][0x144] ;", "R3", "R0 CC"),
+        (35, 0x600310bc7f9c0821, "LDG.E.128 R8, [R2];", "R8..R11", "R2..R3"),
+    ];
+    for (sm, word, text, writes, reads) in cases {
+        let instruction = decode(sm, word);
+        assert_eq!(instruction.to_string(), text);
+        assert_eq!((list(instruction.writes()), list(instruction.reads())), (writes.into(), reads.into()), "{text}");
+    }
+}
+
+#[test]
+fn only_matrix_work_is_tensor_core_work() {
+    let half_on_the_tensor_pipe = decode(80, 0x000fe200000001ff_00000000ff007435);
+    assert_eq!(half_on_the_tensor_pipe.modifiers().collect::<Vec<_>>(), ["MMA"]);
+    assert_eq!(half_on_the_tensor_pipe.class(), Class::Fp16);
+    assert_eq!(decode(80, 0x000fe2000000180c_000000080410723c).class(), Class::TensorCore);
+}
+
+#[test]
+fn control_flow_is_told_in_every_family() {
+    let cases = [
+        (80, 0x000fea000383ffff_ffffffe000009947, Flow::Branch, Some(0xf0)),
+        (80, 0x000fea0003800000_000000000000794d, Flow::Exit, None),
+        (80, 0x000fea0003800000_0000004000007945, Flow::Prepare, Some(0x150)),
+        (52, 0xe2400fffff87000f, Flow::Branch, Some(0x100)),
+        (52, 0xf0f800000007000f, Flow::Reconverge, None),
+        (35, 0x85800000001c3c02, Flow::Next, None),
+        (35, 0x85800000005c3c02, Flow::Reconverge, None),
+    ];
+    for (sm, word, flow, target) in cases {
+        let instruction = decode(sm, word);
+        assert_eq!((instruction.flow(), instruction.target()), (flow, target), "{instruction}");
+    }
+}
+
+#[test]
+fn control_words_are_shared_out() {
+    let schedules = |sm: u32, words: &[u64]| {
+        let (set, code) =
+            (InstructionSet::for_sm(sm).unwrap(), words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
+        let instructions = set.slots(&code, 0).filter(|slot| !slot.is_control);
+        instructions.map(|slot| set.decode(slot.word, slot.address).unwrap().schedule()).collect::<Vec<_>>()
+    };
+    let maxwell = schedules(52, &[0x001c7c00fe0007f6, 0x4c98078000870001, 0x010000000017f004, 0xf0c8000002170012]);
+    let summary: Vec<_> = maxwell.iter().map(|s| (s.stall, s.paired, s.write_barrier)).collect();
+    assert_eq!(summary, [(6, false, None), (0, true, None), (15, false, Some(0))]);
+
+    let kepler = schedules(32, &[0x0880a010b0a010ac, 0x64c03c00089c0006, 0x86400000109c0046]);
+    assert_eq!(
+        kepler.iter().map(|s| (s.stall, s.paired, s.yields)).collect::<Vec<_>>(),
+        [(11, false, false), (0, true, false)]
+    );
+}

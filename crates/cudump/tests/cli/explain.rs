@@ -1,0 +1,59 @@
+use std::fs;
+use std::path::Path;
+
+use crate::run::{Folder, Run};
+
+fn explain(arguments: &str) -> Run {
+    Folder::with_input(b"").run(&format!("explain {arguments}"))
+}
+
+fn has_row(text: &str, row: &str) -> bool {
+    text.lines().any(|line| line.split_whitespace().eq(row.split_whitespace()))
+}
+
+#[test]
+fn a_word_is_explained_and_leads_to_its_form() {
+    let text = explain("--arch sm_80 0x0000000402087981 0x000ea2000c1e1d00").success();
+    for row in [
+        "LDG.E.128 R8, [R2.64] ;",
+        "class GlobalMemory",
+        "writes R8..R11",
+        "reads R2..R3, UR4..UR5",
+        "schedule stall 1, write barrier 2",
+        "73:3 0x6 modifier .128",
+        "32:6 0x4 hidden operand UR4",
+    ] {
+        assert!(has_row(&text, row), "{row} is not in\n{text}");
+    }
+    let (file, line) = text.lines().find_map(|line| line.strip_prefix("form")).unwrap().trim().split_once(':').unwrap();
+    let description = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file)).unwrap();
+    assert!(description.lines().nth(line.parse::<usize>().unwrap() - 1).unwrap().starts_with("form LDG"));
+    assert_eq!(explain("--arch=80 000ea2000c1e1d00_0000000402087981").success(), text);
+}
+
+#[test]
+fn a_short_word_gets_its_schedule_from_its_control_word() {
+    let word = "--arch sm_52 0x3829000001c71200";
+    assert!(has_row(&explain(word).success(), "schedule needs --control"));
+    let text = explain(&format!("{word} --address 0x28 --control 0x001fc840fec20ff1")).success();
+    assert!(has_row(&text, "SHR R0, R18.reuse, 0x1c ;"), "{text}");
+    assert!(has_row(&text, "schedule stall 1, wait for 0, reuse slot 0"), "{text}");
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (arguments, message) in [
+        ("7918", "Give the architecture"),
+        ("--arch hopper 7918", "'hopper' is no architecture"),
+        ("--arch sm_999 7918", "cannot disassemble code for sm_999"),
+        ("--arch sm_90 xyz", "'xyz' is not a hex number"),
+        ("--arch sm_90", "Give one word of 128 bits"),
+        ("--arch sm_52 1 2", "Give one word of 64 bits"),
+        ("--arch sm_90 0", "describes 0x0 on sm_90"),
+        ("--arch sm_90 --control 0 7918", "--control is for"),
+        ("--arch sm_52 --address 20 --control 7f1 50b0000000070f00", "--control is for"),
+        ("--arch", "'--arch' needs a value"),
+    ] {
+        assert_eq!(explain(arguments).failure(&[message]), "");
+    }
+}
