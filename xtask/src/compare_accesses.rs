@@ -149,8 +149,8 @@ fn excuse(sm: u32, instruction: &Instruction, &(writes, class, number): &Mark, i
         true if sm < 50 && (class, number) == ("R", 63) => Some("11.8 never marks R63, which was RZ on older GPUs"),
         false if sm < 50 && instruction.mnemonic() == "NOP" => Some("11.8 marks registers on some NOPs"),
         false if instruction.flow() == Flow::Call => Some("the reference adds what the callee may use"),
-        false if writes && class == "P" && matches!(instruction.mnemonic(), "LDGSTS" | "SULDGA") => {
-            Some("the reference has these loads write the predicate that they read")
+        false if writes && class == "P" && matches!(instruction.mnemonic(), "LD" | "LDG" | "LDGSTS" | "SULDGA") => {
+            Some("the reference has some loads write the predicate that enables them")
         }
         false if all_predicates && class == "P" => Some("the reference lists the predicates that we call PR"),
         _ => None,

@@ -145,7 +145,10 @@ fn a_decoded_instruction_encodes_to_the_same_bits() {
         let mask = fields.iter().fold(unprinted, |mask, (bits, _)| mask | bits.mask());
         let value = fields.iter().fold(0, |word, (bits, value)| bits.set(word, (*value).into()));
         let known = Pattern { mask, value: value & !unprinted | instruction.unprinted_bits() };
-        let encoded = entry.form.encode(&assembled(&instruction, entry.form.gap()), known, next);
+        let modifiers: String = instruction.modifiers().flat_map(|modifier| [".", modifier]).collect();
+        let texts: Vec<String> =
+            [modifiers].into_iter().chain(instruction.operands().map(|operand| operand.to_string())).collect();
+        let encoded = entry.form.encode(&texts.iter().map(String::as_str).collect::<Vec<_>>(), known, next);
         assert_eq!(encoded, Some(word), "{}: {instruction:?} became {encoded:x?}", entry.location);
     });
 }

@@ -6,16 +6,15 @@ use crate::{FloatFormat, Form, Kind, Number, Pattern, Piece, Table, Template};
 type Rest<'a> = &'a dyn Fn(&str, Pattern) -> Option<u128>;
 
 impl Form {
-    /// A word that matches `known` and prints as `text`, which has no guard or semicolon. `next` is the address
-    /// after the word. Bits that neither of them settles are zero.
-    pub fn encode(&self, text: &str, known: Pattern, next: u64) -> Option<u128> {
-        let domain = self.domain();
-        let finish = |rest: &str, known: Pattern| {
-            Some(known.value).filter(|&word| rest.is_empty() && domain.contains(word) && self.print(word, next) == text)
-        };
-        let reader = Reader { next };
-        let operands = |rest: &str, known| reader.operands(&self.operands, self.gap(), rest, known, &finish);
-        reader.pieces(&self.modifiers.0, text.strip_prefix(&self.mnemonic)?, known.and(self.pattern)?, &operands)
+    /// A word that matches `known` and prints these texts: the modifiers, then each operand, with an empty text for
+    /// one that is left out. `next` is the address after the word. Bits that nothing settles are zero.
+    pub fn encode(&self, texts: &[&str], known: Pattern, next: u64) -> Option<u128> {
+        let (domain, templates) = (self.domain(), self.templates().collect::<Vec<_>>());
+        let is_right =
+            |word: u128| templates.iter().map(|template| template.print(word, next)).eq(texts.iter().copied());
+        let finish =
+            |_: &str, known: Pattern| Some(known.value).filter(|&word| domain.contains(word) && is_right(word));
+        Reader { next }.templates(&templates, texts, known.and(self.pattern)?, &finish)
     }
 }
 
@@ -24,12 +23,10 @@ struct Reader {
 }
 
 impl Reader {
-    fn operands(&self, operands: &[Template], gap: &str, text: &str, known: Pattern, rest: Rest) -> Option<u128> {
-        let Some((first, others)) = operands.split_first() else { return rest(text, known) };
-        let shown =
-            |text| self.pieces(&first.0, text, known, &|text, known| self.operands(others, ", ", text, known, rest));
-        let left_out = || self.pieces(&first.0, "", known, &|_, known| self.operands(others, gap, text, known, rest));
-        text.strip_prefix(gap).and_then(shown).or_else(left_out)
+    fn templates(&self, templates: &[&Template], texts: &[&str], known: Pattern, rest: Rest) -> Option<u128> {
+        let ([template, templates @ ..], [text, texts @ ..]) = (templates, texts) else { return rest("", known) };
+        let others = |left: &str, known| left.is_empty().then(|| self.templates(templates, texts, known, rest))?;
+        self.pieces(&template.0, text, known, &others)
     }
 
     fn pieces(&self, pieces: &[Piece], text: &str, known: Pattern, rest: Rest) -> Option<u128> {

@@ -93,8 +93,8 @@ fn text_encodes_and_shared_spellings_are_not_settled() {
     let text = "table mode:2 0= 1=.X 2= 3=.X\nform ADD{mode@8} {Ra}, {int@24:8}, {f16@32}\n on sm1 opcode 1";
     let form = &set(text, 1).0[0].form;
     assert_eq!(form.settled_bits(), 0xffff_ff0f_010f);
-    assert_eq!(form.encode("ADD.X RZ, -0x2, 1.5", Pattern::like(!0, 1 << 9), 0), Some(0x3e00_fe0f_0301));
-    assert_eq!(form.encode("ADD.X RZ, 0x80, 1.5", Pattern::default(), 0), None);
+    assert_eq!(form.encode(&[".X", "RZ", "-0x2", "1.5"], Pattern::like(!0, 1 << 9), 0), Some(0x3e00_fe0f_0301));
+    assert_eq!(form.encode(&[".X", "RZ", "0x80", "1.5"], Pattern::default(), 0), None);
 }
 
 #[test]

@@ -263,14 +263,9 @@ fn lone_variables(bench: &mut Bench, base: &Base) -> (Vec<Group>, Scheduling) {
         .oracle
         .ask(&fields.iter().flat_map(tries).chain([&reuses[..], &yielding].concat()).chain(probes).collect::<Vec<_>>());
 
-    // Besides `.reuse`, these bits hold the phase of Maxwell's texture fetches.
-    let shows = |(word, line): &(&u128, Option<Line>)| {
-        line.as_ref()
-            .and_then(|line| base.read(**word, line, false, &target.classes))
-            .is_some_and(|text| text != base.columns)
-    };
-    let shows_reuse = reuses.iter().zip(bench.lines(&reuses)).filter(shows);
-    let loose = shows_reuse.fold(loose, |mask, (word, _)| mask | word ^ base.word);
+    // A legal reuse bit may print only with some modifiers, and on Maxwell it may be a texture fetch's phase.
+    let legal = reuses.iter().zip(bench.lines(&reuses)).filter(|(_, line)| line.is_some());
+    let loose = legal.fold(loose, |mask, (word, _)| mask | word ^ base.word);
     let mut variables = Vec::new();
     for bits in fields {
         let words = tries(&bits);

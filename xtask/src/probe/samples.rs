@@ -49,6 +49,7 @@ pub fn members(target: &Target, form: &Form, like: u128, count: usize, rng: &mut
 /// A word for every spelling and every case of the form, and some random ones.
 pub fn tour(target: &Target, form: &Form, rng: &mut Rng) -> Vec<u128> {
     const RANDOM_WORDS: usize = 64;
+    const WORDS_WITH_REUSE: usize = 8;
     let domain = form.domain();
     let mut words = members(target, form, target.plain_schedule().value, RANDOM_WORDS, rng);
     let mut stops: Vec<Pattern> = Vec::new();
@@ -69,10 +70,10 @@ pub fn tour(target: &Target, form: &Form, rng: &mut Rng) -> Vec<u128> {
     let near = |index: usize| words.get(index % RANDOM_WORDS).copied();
     let visits = stops.iter().enumerate().filter_map(|(index, &stop)| domain.example(stop, near(index)?));
     let visits: Vec<u128> = visits.collect();
-    if let Some(&word) = words.first() {
-        let reuses = target.reuse.0.iter().map(|bit| word | 1 << bit).filter(|&word| domain.contains(word));
-        words.extend(target.barrier_probes(word).into_iter().chain(reuses));
-    }
+    let reuses =
+        words.iter().take(WORDS_WITH_REUSE).flat_map(|word| target.reuse.0.iter().map(move |bit| word | 1 << bit));
+    let reuses: Vec<u128> = reuses.filter(|&word| domain.contains(word)).collect();
+    words.extend(words.first().map(|&word| target.barrier_probes(word)).into_iter().flatten().chain(reuses));
     words.extend(visits);
     words
 }

@@ -37,7 +37,7 @@ struct Compiler {
     details: Vec<String>,
     form_numbers: HashMap<(Location, Form), usize>,
     /// Evaluating a run of pieces for every value of its bits is the costly part, and most runs recur.
-    lookups: HashMap<Template, Vec<String>>,
+    lookups: HashMap<(Template, usize), Vec<String>>,
 }
 
 pub fn compile(descriptions: &[Description]) -> Result<Compiled, Error> {

@@ -87,8 +87,10 @@ impl Compiler {
             let fuses = |count: &usize| fused && is_fusable(&Template(rest[..*count].to_vec()));
             let count = (1..=rest.len()).take_while(fuses).last();
             steps.extend(match (count, first) {
-                (Some(count), _) => self.look_up(Template(rest[..count].to_vec())),
-                (None, Piece::Text(_) | Piece::Table(_)) => self.look_up(Template(vec![first.clone()])),
+                (Some(count), _) => self.look_up(Template(rest[..count].to_vec()), COPY_WIDTH),
+                (None, Piece::Text(_) | Piece::Table(_)) => {
+                    self.look_up(Template(vec![first.clone()]), if fused { COPY_WIDTH } else { LONGEST_TEXT })
+                }
                 (None, Piece::Number(number)) => vec![format!("Step::Number({})", self.number(number))],
                 (None, Piece::Choice(choice)) => self.choice(choice, fused),
             });
@@ -97,24 +99,26 @@ impl Compiler {
         steps
     }
 
-    /// One step, or several where a spelling is longer than one copy.
-    fn look_up(&mut self, template: Template) -> Vec<String> {
-        if let Some(steps) = self.lookups.get(&template) {
+    /// One step, or several where a spelling is longer than `width`.
+    fn look_up(&mut self, template: Template, width: usize) -> Vec<String> {
+        let key = (template, width);
+        let template = &key.0;
+        if let Some(steps) = self.lookups.get(&key) {
             return steps.clone();
         }
         let bits = Bits::of_mask(template.support());
         let texts: Vec<String> = (0..=bits.all_ones()).map(|value| template.print(bits.set(0, value), 0)).collect();
         let longest = texts.iter().map(String::len).max().unwrap_or(0);
         let step = |start: usize| {
-            let slice = |text: &String| text.chars().skip(start).take(COPY_WIDTH).collect();
+            let slice = |text: &String| text.chars().skip(start).take(width).collect();
             let table = self.texts.table(texts.iter().map(slice).collect());
             match short_field(&bits) {
                 Some(field) => format!("Step::Text({field}, {table})"),
                 None => format!("Step::ScatteredText({}, {table})", self.field(&bits)),
             }
         };
-        let steps: Vec<String> = (0..longest).step_by(COPY_WIDTH).map(step).collect();
-        self.lookups.insert(template, steps.clone());
+        let steps: Vec<String> = (0..longest).step_by(width).map(step).collect();
+        self.lookups.insert(key, steps.clone());
         steps
     }
 
