@@ -67,6 +67,9 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let root = workspace_root().join(&options.descriptions);
     let proposal = work_folder().join("proposal");
+    if proposal.exists() {
+        fs::remove_dir_all(&proposal)?;
+    }
     let (mut unknown, mut failure_count, mut proposed) = (options.architectures.clone(), 0, false);
     for folder in fs::read_dir(&root)? {
         let folder = folder?.path();
