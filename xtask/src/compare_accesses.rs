@@ -98,17 +98,32 @@ fn compare(cubin: &Cubin) -> Result<Option<Vec<Verdict>>> {
     let mut verdicts = Vec::new();
     for function in cubin.functions() {
         let Some(marks) = marks.get(&*String::from_utf8_lossy(function.name)) else { continue };
-        for (slot, theirs) in set.slots(function.code, 0).filter_map(|slot| Some((slot, marks.get(&slot.address)?))) {
+        let decoded = set.slots(function.code, 0).filter_map(|slot| set.decode(slot.word, slot.address).ok());
+        let subroutines: BTreeSet<i64> =
+            decoded.filter(|i| i.flow() == Flow::Call).filter_map(|i| i.target()).collect();
+        // What the current subroutine has written so far. Other registers are its arguments.
+        let mut written: Option<BTreeSet<Mark>> = None;
+        for slot in set.slots(function.code, 0) {
+            if subroutines.contains(&(slot.address as i64)) {
+                written = Some(BTreeSet::new());
+            }
+            let Some(theirs) = marks.get(&slot.address) else { continue };
             verdicts.push(match set.decode(slot.word, slot.address) {
-                Ok(instruction) => (family, instruction.mnemonic(), comparison(sm, &instruction, theirs)),
+                Ok(instruction) => (family, instruction.mnemonic(), comparison(sm, &instruction, theirs, &written)),
                 Err(error) => (family, "", Comparison::Different(format!("sm_{sm} {:#x}: {error}", slot.word))),
             });
+            written.iter_mut().for_each(|written| written.extend(theirs.iter().filter(|(writes, ..)| *writes)));
         }
     }
     Ok(Some(verdicts))
 }
 
-fn comparison(sm: u32, instruction: &Instruction, theirs: &BTreeSet<Mark>) -> Comparison {
+fn comparison(
+    sm: u32,
+    instruction: &Instruction,
+    theirs: &BTreeSet<Mark>,
+    written: &Option<BTreeSet<Mark>>,
+) -> Comparison {
     // The reference has no column for barriers or `PR`, and one for `CC` on Kepler alone.
     let class = |file| match file {
         RegisterFile::General => Some("R"),
@@ -123,7 +138,14 @@ fn comparison(sm: u32, instruction: &Instruction, theirs: &BTreeSet<Mark>) -> Co
     };
     let ours: BTreeSet<Mark> =
         instruction.reads().flat_map(marks(false)).chain(instruction.writes().flat_map(marks(true))).collect();
-    let excuse = |mark: &Mark| excuse(sm, instruction, mark, ours.contains(mark));
+    let is_argument = |&(writes, class, number): &Mark| {
+        !writes && written.as_ref().is_some_and(|w| !w.contains(&(true, class, number)))
+    };
+    let excuse = |mark: &Mark| {
+        let is_lost = sm < 50 && ours.contains(mark) && is_argument(mark);
+        excuse(sm, instruction, mark, ours.contains(mark))
+            .or(is_lost.then_some("11.8 loses some arguments of subroutines"))
+    };
     match ours.symmetric_difference(theirs).map(excuse).collect::<Option<Vec<_>>>().as_deref() {
         Some([]) => return Comparison::Same,
         Some([reason, ..]) => return Comparison::Excused(reason),
@@ -147,6 +169,7 @@ fn excuse(sm: u32, instruction: &Instruction, &(writes, class, number): &Mark, i
         instruction.reads().chain(instruction.writes()).any(|a| a.first.file == RegisterFile::AllPredicates);
     match is_ours {
         true if sm < 50 && (class, number) == ("R", 63) => Some("11.8 never marks R63, which was RZ on older GPUs"),
+        true if class == "UR" && number >= 63 => Some("the reference never marks UR63 and above"),
         false if sm < 50 && instruction.mnemonic() == "NOP" => Some("11.8 marks registers on some NOPs"),
         false if instruction.flow() == Flow::Call => Some("the reference adds what the callee may use"),
         false if writes && class == "P" && matches!(instruction.mnemonic(), "LD" | "LDG" | "LDGSTS" | "SULDGA") => {

@@ -32,6 +32,8 @@ struct Request {
     address: Option<u64>,
     control: Option<u64>,
     words: Vec<u128>,
+    /// Whether a word was written with more digits than a half has, which tells zeros above from a missing half.
+    has_all_digits: bool,
 }
 
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
@@ -77,6 +79,7 @@ impl Request {
                 _ => {
                     for word in argument.split_whitespace().filter(|&word| word != "/*" && word != "*/") {
                         request.words.push(hex(word)?);
+                        request.has_all_digits |= word.trim_start_matches("0x").len() > 16;
                     }
                 }
             }
@@ -88,9 +91,9 @@ impl Request {
     fn place(&self, set: &'static InstructionSet) -> Outcome<(u128, u64)> {
         let is_half = |word: u128| word >> 64 == 0;
         let word = match (&self.words[..], set.word_size()) {
-            (&[word], 16) => word,
+            (&[word], 16) if self.has_all_digits => word,
             (&[low, high], 16) if is_half(low | high) => high << 64 | low,
-            (&[word], _) if is_half(word) => word,
+            (&[word], 8) if is_half(word) => word,
             (_, 16) => return Err(Stop::fatal("Give one word of 128 bits in hex, or its low and its high half")),
             _ => return Err(Stop::fatal("Give one word of 64 bits in hex")),
         };
@@ -134,22 +137,27 @@ fn write(out: &mut Output, instruction: &Instruction, word: u128, is_scheduled: 
     )?;
 
     let mut rows = vec![["bits", "value", "role", "prints"].map(String::from)];
+    let mut unprinted = String::new();
     for field in instruction.fields().into_iter().filter(|field| is_scheduled || field.mask >> 64 == 0) {
         let bits: Vec<u32> = (0..128).filter(|bit| field.mask >> bit & 1 == 1).collect();
         let value = bits.iter().rev().fold(0, |value, bit| value << 1 | word >> bit & 1);
         let run = |run: &[u32]| if run.len() == 1 { run[0].to_string() } else { format!("{}:{}", run[0], run.len()) };
         let runs: Vec<String> = bits.chunk_by(|a, b| a + 1 == *b).map(run).collect();
-        rows.push([runs.join(","), format!("{value:#x}"), field.role, field.text]);
+        if field.role == "unprinted" {
+            // These are scattered, and would widen the table.
+            unprinted = format!("\nUnprinted bits: {}, of which {:#x} are set\n", runs.join(","), word & field.mask);
+        } else {
+            rows.push([runs.join(","), format!("{value:#x}"), field.role, field.text]);
+        }
     }
-    // The list of unprinted bits can be long, and comes last: it does not widen the column.
-    let width = |column: usize| rows[..rows.len() - 1].iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
     let widths = [width(0), width(1), width(2)];
     writeln!(out)?;
     for [bits, value, role, text] in &rows {
         let row = format!("{bits:0$}  {value:1$}  {role:2$}  {text}", widths[0], widths[1], widths[2]);
         writeln!(out, "{}", row.trim_end())?;
     }
-    Ok(())
+    out.write_all(unprinted.as_bytes())
 }
 
 fn describe(schedule: Schedule) -> String {

@@ -100,10 +100,8 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     }
     match binary.bytes().len() % decoder.word_size {
         0 => Ok(()),
-        rest => {
-            Ok(console
-                .error(format_args!("{path}: the last {rest} bytes are no whole word; the file looks truncated"))?)
-        }
+        rest => Ok(console
+            .error(format_args!("{path}: the last word has only {rest} of its bytes; the file looks truncated"))?),
     }
 }
 

@@ -207,9 +207,11 @@ impl Survey<'_> {
                 domain.exceptions.iter().fold(form.pattern.mask, |mask, e| mask | e.mask) & !outline(form).1 & free;
         }
         // Rare forms hide in the combinations of the bits that tell the known ones apart.
-        let combinations = if selectors == 0 { 0 } else { 1 << selectors.count_ones().min(10) };
+        let most = if self.forms().count() > 3 { 14 } else { 10 };
+        let combinations: usize = if selectors == 0 { 0 } else { 1 << selectors.count_ones().min(most) };
         words.extend(
-            (0..combinations).map(|_| origins[rng.usize(given.len()..origins.len())] ^ rng.u128(..) & selectors),
+            (0..combinations)
+                .map(|index| origins[rng.usize(given.len()..origins.len())] ^ noise(&mut rng, index % 3) & selectors),
         );
         let count = WORDS_PER_SWEEP + 4 * (origins.len() - given.len() + 1);
         let mut stray = |origins: &[u128], index: usize, least_thinning: usize| {

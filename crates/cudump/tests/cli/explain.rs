@@ -48,9 +48,10 @@ fn mistakes_are_named() {
         ("--arch sm_999 7918", "cannot disassemble code for sm_999"),
         ("--arch sm_90 xyz", "'xyz' is not a hex number"),
         ("--arch sm_90", "Give one word of 128 bits"),
+        ("--arch sm_90 0x0000000402027981", "or its low and its high half"),
         ("--arch sm_52 1 2", "Give one word of 64 bits"),
-        ("--arch sm_90 0", "describes 0x0 on sm_90"),
-        ("--arch sm_90 --control 0 7918", "--control is for"),
+        ("--arch sm_90 0 0", "describes 0x0 on sm_90"),
+        ("--arch sm_90 --control 0 7918 0", "--control is for"),
         ("--arch sm_52 --address 20 --control 7f1 50b0000000070f00", "--control is for"),
         ("--arch", "'--arch' needs a value"),
     ] {
