@@ -28,7 +28,10 @@ mod location;
 mod source;
 mod target;
 
-pub use cubin::{Abi, ConstantBank, Cubin, Function, FunctionResources, Resources, Symbol};
+pub use cubin::{
+    Abi, Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Relocation,
+    RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind,
+};
 pub use error::{Error, Result};
 pub use fatbin::{Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
 pub use host::{Binary, Contents, Object};

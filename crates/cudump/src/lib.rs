@@ -9,6 +9,7 @@ mod listing;
 mod nvdisasm;
 mod options;
 mod ordered;
+mod release;
 
 use std::ffi::OsString;
 use std::io::Write;

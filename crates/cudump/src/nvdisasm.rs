@@ -59,7 +59,6 @@ const TOOL: Tool<Key> = Tool {
         ("-hex", "--print-instruction-encoding"),
         ("-json", "--emit-json"),
         ("-lrm", "--life-range-mode"),
-        ("-optf", "--options-file"),
         ("-plr", "--print-life-ranges"),
         ("-poff", "--print-instr-offsets-cfg"),
         ("-raw", "--print-raw"),

@@ -1,14 +1,16 @@
 //! Command lines in the manner of NVIDIA's tools: `-short` and `--long` names, values after a space or `=`, and the
 //! file anywhere among them.
 
+use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
 use crate::console::{Console, Outcome, Stop};
+use crate::release::Release;
 
-/// The release of NVIDIA's tools whose output is reproduced.
-const RELEASE: &str = "13.5";
+/// How many options files one command line may name, which ends one that names itself.
+const MAX_OPTIONS_FILES: usize = 64;
 
 pub struct Definition<Key> {
     pub key: Key,
@@ -18,6 +20,34 @@ pub struct Definition<Key> {
     pub value: Option<&'static str>,
     pub help: &'static str,
 }
+
+impl<Key> Definition<Key> {
+    pub const fn switch(key: Key, short: &'static str, long: &'static str, help: &'static str) -> Self {
+        Self { key, short, long, value: None, help }
+    }
+
+    pub const fn valued(key: Key, [short, long, value]: [&'static str; 3], help: &'static str) -> Self {
+        Self { key, short, long, value: Some(value), help }
+    }
+}
+
+/// The options that every tool has.
+#[derive(Clone, Copy)]
+enum Common {
+    OptionsFile,
+    Help,
+    Version,
+}
+
+const COMMON: [Definition<Common>; 3] = [
+    Definition::valued(
+        Common::OptionsFile,
+        ["-optf", "--options-file", "FILE,..."],
+        "Read more of the command line from these files.",
+    ),
+    Definition::switch(Common::Help, "-h", "--help", "Print this help."),
+    Definition::switch(Common::Version, "-V", "--version", "Print the version."),
+];
 
 pub struct Tool<Key: 'static> {
     pub name: &'static str,
@@ -29,26 +59,45 @@ pub struct Tool<Key: 'static> {
 
 pub struct CommandLine<Key> {
     pub file: PathBuf,
+    pub release: &'static Release,
     options: Vec<(Key, String)>,
 }
 
 impl<Key: Copy + PartialEq> Tool<Key> {
     /// `None` when help or the version was asked for, and has been printed.
     pub fn parse(&self, arguments: Vec<OsString>, console: &mut Console) -> Outcome<Option<CommandLine<Key>>> {
-        let mut arguments = if arguments.is_empty() { vec!["-h".into()] } else { arguments }.into_iter();
+        let release = Release::chosen()?;
+        let mut arguments = VecDeque::from(if arguments.is_empty() { vec!["-h".into()] } else { arguments });
         let mut files = Vec::new();
         let mut options = Vec::new();
-        while let Some(argument) = arguments.next() {
+        let mut options_files = 0;
+        while let Some(argument) = arguments.pop_front() {
             let text = argument.to_string_lossy();
-            match &*text {
-                "-h" | "--help" => return self.print_help(console).map(|()| None),
-                "-V" | "--version" => return self.print_version(console).map(|()| None),
-                option if option.starts_with('-') => options.push(self.parse_option(option, &mut arguments)?),
-                _ => files.push(PathBuf::from(argument)),
+            if !text.starts_with('-') {
+                files.push(PathBuf::from(argument));
+                continue;
+            }
+            match parse_option(&COMMON, &text, &mut arguments)? {
+                Some((Common::Help, _)) => return self.print_help(console).map(|()| None),
+                Some((Common::Version, _)) => return self.print_version(release, console).map(|()| None),
+                Some((Common::OptionsFile, paths)) => {
+                    for path in paths.rsplit(',').filter(|path| !path.is_empty()) {
+                        options_files += 1;
+                        if options_files > MAX_OPTIONS_FILES {
+                            return Err(Stop::fatal(format_args!(
+                                "Too many options files; does '{path}' name itself?"
+                            )));
+                        }
+                        read_options_file(path)?.into_iter().rev().for_each(|word| arguments.push_front(word.into()));
+                    }
+                }
+                None => {
+                    options.push(parse_option(self.options, &text, &mut arguments)?.ok_or_else(|| self.unknown(&text))?)
+                }
             }
         }
         match <[PathBuf; 1]>::try_from(files) {
-            Ok([file]) => Ok(Some(CommandLine { file, options })),
+            Ok([file]) => Ok(Some(CommandLine { file, release, options })),
             Err(files) if files.is_empty() => Err(Stop::fatal("No input file is given")),
             Err(files) => {
                 let (first, second) = (files[0].display(), files[1].display());
@@ -57,27 +106,13 @@ impl<Key: Copy + PartialEq> Tool<Key> {
         }
     }
 
-    fn parse_option(&self, argument: &str, rest: &mut impl Iterator<Item = OsString>) -> Outcome<(Key, String)> {
-        let (name, attached) = argument.split_once('=').map_or((argument, None), |(name, value)| (name, Some(value)));
-        let option = self.options.iter().find(|option| name == option.short || name == option.long);
-        let option = option.ok_or_else(|| self.unknown(name))?;
-        let value = match (option.value, attached) {
-            (None, None) => String::new(),
-            (None, Some(_)) => return Err(Stop::fatal(format_args!("Option '{name}' takes no value"))),
-            (Some(_), Some(value)) => value.to_owned(),
-            (Some(what), None) => {
-                let missing = || Stop::fatal(format_args!("Option '{name}' needs a value: {name} {what}"));
-                rest.next().ok_or_else(missing)?.to_string_lossy().into_owned()
-            }
-        };
-        Ok((option.key, value))
-    }
-
-    fn unknown(&self, name: &str) -> Stop {
+    fn unknown(&self, argument: &str) -> Stop {
+        let name = argument.split('=').next().unwrap_or(argument);
         if self.unsupported.iter().any(|&(short, long)| name == short || name == long) {
             return Stop::fatal(format_args!("Option '{name}' is not supported by cudump"));
         }
         let names = self.options.iter().flat_map(|option| [option.short, option.long]);
+        let names = names.chain(COMMON.iter().flat_map(|option| [option.short, option.long]));
         let distances = names.map(|known| (strsim::damerau_levenshtein(name, known), known));
         match distances.min().filter(|&(distance, _)| distance <= 2) {
             Some((_, nearest)) => Stop::fatal(format_args!("Unknown option '{name}'; did you mean '{nearest}'?")),
@@ -87,20 +122,72 @@ impl<Key: Copy + PartialEq> Tool<Key> {
 
     fn print_help(&self, console: &mut Console) -> Outcome {
         writeln!(console.out, "Usage: cudump {} [options] FILE\n\n{}\n\nOptions:", self.name, self.summary)?;
-        for Definition { short, long, value, help, .. } in self.options {
-            let value = value.map(|value| format!(" {value}")).unwrap_or_default();
-            writeln!(console.out, "  {short}, {long}{value}\n        {help}")?;
-        }
-        Ok(writeln!(
-            console.out,
-            "  -h, --help\n        Print this help.\n  -V, --version\n        Print the version."
-        )?)
+        describe(self.options, console)?;
+        describe(&COMMON, console)?;
+        Ok(writeln!(console.out, "\nCUDUMP_COMPAT=12.9 in the environment selects the layouts of that release.")?)
     }
 
-    fn print_version(&self, console: &mut Console) -> Outcome {
-        let (name, version) = (self.name, env!("CARGO_PKG_VERSION"));
-        Ok(writeln!(console.out, "{name}: cudump {version}, which follows NVIDIA's {name} of release {RELEASE}")?)
+    /// Clients look for `release X.Y` and `cuda_X`, and some count the lines.
+    fn print_version(&self, release: &Release, console: &mut Console) -> Outcome {
+        let (name, version, release) = (self.name, env!("CARGO_PKG_VERSION"), release.name);
+        Ok(writeln!(
+            console.out,
+            "{name}: cudump {version}, an open replacement for NVIDIA's {name}\n\
+             This is not NVIDIA's program, and NVIDIA does not support it.\n\
+             It prints the layouts of:\n\
+             Cuda compilation tools, release {release}, V{release}.0\n\
+             Build cuda_{release}.r{release}/cudump.{version}"
+        )?)
     }
+}
+
+/// `None` if the option is not among `known`.
+fn parse_option<Key: Copy>(
+    known: &[Definition<Key>],
+    argument: &str,
+    rest: &mut VecDeque<OsString>,
+) -> Outcome<Option<(Key, String)>> {
+    let (name, attached) = argument.split_once('=').map_or((argument, None), |(name, value)| (name, Some(value)));
+    let Some(option) = known.iter().find(|option| name == option.short || name == option.long) else { return Ok(None) };
+    let value = match (option.value, attached) {
+        (None, None) => String::new(),
+        (None, Some(_)) => return Err(Stop::fatal(format_args!("Option '{name}' takes no value"))),
+        (Some(_), Some(value)) => value.to_owned(),
+        (Some(what), None) => {
+            let missing = || Stop::fatal(format_args!("Option '{name}' needs a value: {name} {what}"));
+            rest.pop_front().ok_or_else(missing)?.to_string_lossy().into_owned()
+        }
+    };
+    Ok(Some((option.key, value)))
+}
+
+fn describe<Key>(options: &[Definition<Key>], console: &mut Console) -> Outcome {
+    for Definition { short, long, value, help, .. } in options {
+        let value = value.map(|value| format!(" {value}")).unwrap_or_default();
+        writeln!(console.out, "  {short}, {long}{value}\n        {help}")?;
+    }
+    Ok(())
+}
+
+/// Splits at white space, but not between double quotes or after a backslash. Single quotes mean nothing.
+fn read_options_file(path: &str) -> Outcome<Vec<String>> {
+    let bytes = std::fs::read(path)
+        .map_err(|error| Stop::fatal(format_args!("Could not open options file '{path}': {error}")))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let mut words = vec![String::new()];
+    let mut is_quoted = false;
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        let word = words.last_mut().expect("there is always a word");
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '\\' if !cfg!(windows) => word.extend(characters.next()),
+            _ if character.is_whitespace() && !is_quoted => words.push(String::new()),
+            _ => word.push(character),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    Ok(words)
 }
 
 impl<Key: PartialEq> CommandLine<Key> {

@@ -2,38 +2,79 @@
 
 use std::iter;
 
+use super::Cubin;
 use crate::bytes::{self, Fields};
 use crate::{Error, Result};
 
 /// In `.nv.compat`: 1 for an `a` target.
-pub(super) const SPECIFIC_TARGET: u8 = 0x09;
-/// In `.nv.info`: a symbol's index, and the bytes of stack that it needs with all that it calls.
-pub(super) const MIN_STACK_SIZE: u8 = 0x12;
-/// In `.nv.info`: a symbol's index, and its registers.
-pub(super) const REGISTER_COUNT: u8 = 0x2f;
+pub(super) const SPECIFIC_TARGET: AttributeId = AttributeId(0x09);
 
-pub(super) struct Attribute<'a> {
-    pub id: u8,
+/// One record of a section of attributes.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Attribute<'a> {
+    /// Where the record starts in its section.
+    pub offset: usize,
+    /// What it tells.
+    pub id: AttributeId,
+    /// How it holds its value.
+    pub format: AttributeFormat,
+    /// The value, without the size before it.
     pub value: &'a [u8],
 }
 
-/// An error ends the records, because each is found from the size of the one before.
-pub(super) fn parse(mut data: &[u8]) -> impl Iterator<Item = Result<Attribute<'_>>> {
+/// What an attribute tells. New releases add numbers, so any can occur. Those of `.nv.compat` mean other things than
+/// the constants here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct AttributeId(pub u8);
+
+impl AttributeId {
+    /// A symbol's index, and the bytes of stack that it needs with all that it calls.
+    pub const MIN_STACK_SIZE: Self = Self(0x12);
+    /// A symbol's index, and its registers.
+    pub const REGISTER_COUNT: Self = Self(0x2f);
+}
+
+/// How an attribute holds its value. The numbers are those in the file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AttributeFormat {
+    /// There is none.
+    Flag = 1,
+    /// In one byte.
+    Byte = 2,
+    /// In two bytes.
+    Half = 3,
+    /// In as many bytes as a size before it says.
+    Sized = 4,
+}
+
+impl Cubin<'_> {
+    /// The records of a section of attributes. An error ends them, because each is found from the size of the one
+    /// before.
+    pub fn attributes(&self, section: usize) -> impl Iterator<Item = Result<Attribute<'_>>> {
+        let data = self.section_data(section);
+        data.clone().err().map(Err).into_iter().chain(parse(data.unwrap_or_default()))
+    }
+}
+
+pub(super) fn parse(all: &[u8]) -> impl Iterator<Item = Result<Attribute<'_>>> {
+    let mut data = all;
     iter::from_fn(move || {
         let record = std::mem::take(&mut data);
         (!record.is_empty()).then(|| {
             let header = Fields::<4>(bytes::array(record, 0, "an attribute")?);
             let [format, id, ..] = header.0;
-            let (offset, size) = match format {
-                1 => (2, 0),
-                2 => (2, 1),
-                3 => (2, 2),
-                4 => (4, header.u16(2)),
+            let (format, start, size) = match format {
+                1 => (AttributeFormat::Flag, 2, 0),
+                2 => (AttributeFormat::Byte, 2, 1),
+                3 => (AttributeFormat::Half, 2, 2),
+                4 => (AttributeFormat::Sized, 4, header.u16(2)),
                 _ => return Err(Error::new(format_args!("attribute {id:#x} has the unknown format {format}"))),
             };
-            let value = bytes::slice(record, offset, size.into(), "an attribute")?;
-            data = &record[(offset as usize + value.len()).max(4)..];
-            Ok(Attribute { id, value })
+            let value = bytes::slice(record, start, size.into(), "an attribute")?;
+            data = &record[(start as usize + value.len()).max(4)..];
+            Ok(Attribute { offset: all.len() - record.len(), id: AttributeId(id), format, value })
         })
     })
 }

@@ -1,15 +1,20 @@
 //! Cubins: ELF files of machine code for one architecture.
 
 mod attributes;
+mod relocations;
 mod resources;
+mod sections;
 mod symbols;
 
 use std::borrow::Cow;
 
+pub use attributes::{Attribute, AttributeFormat, AttributeId};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian, elf};
+pub use relocations::{Relocation, RelocationKind};
 pub use resources::{ConstantBank, FunctionResources, Resources};
-pub use symbols::Symbol;
+pub use sections::{Section, SectionKind};
+pub use symbols::{Symbol, SymbolKind};
 
 use crate::bytes::{self, Fields};
 use crate::{Error, Result, Target, Variant};
@@ -17,9 +22,6 @@ use crate::{Error, Result, Target, Variant};
 const LE: LittleEndian = LittleEndian;
 const NEW_OS_ABI: u8 = 0x41;
 const CODE_PREFIX: &[u8] = b".text.";
-
-/// Relocatable cubins give these types to global, local and shared memory, which have no bytes in the file.
-const MEMORY_SECTION_TYPES: [u32; 3] = [0x7000_0007, 0x7000_0009, 0x7000_000a];
 
 /// The layout of a cubin's header flags and notes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,17 +45,6 @@ pub struct Cubin<'a> {
     tables_end: u64,
     /// The indices of the sections of code.
     code_sections: Vec<usize>,
-}
-
-#[derive(Debug)]
-struct Section {
-    name_offset: u32,
-    kind: u32,
-    is_code: bool,
-    offset: u64,
-    size: u64,
-    link: u32,
-    info: u32,
 }
 
 /// A section of code: a kernel or a device function, with any subroutines that were placed after it.
@@ -98,12 +89,15 @@ impl<'a> Cubin<'a> {
         let headers = header.section_headers(LE, data).map_err(damaged)?;
         let sections = headers.iter().map(|section| Section {
             name_offset: section.sh_name(LE),
-            kind: section.sh_type(LE).0,
-            is_code: section.sh_type(LE) == elf::SHT_PROGBITS && section.sh_flags(LE).contains(elf::SHF_EXECINSTR),
+            kind: SectionKind(section.sh_type(LE).0),
+            flags: section.sh_flags(LE).0,
+            address: section.sh_addr(LE).into(),
             offset: section.sh_offset(LE).into(),
             size: section.sh_size(LE).into(),
             link: section.sh_link(LE),
             info: section.sh_info(LE),
+            alignment: section.sh_addralign(LE).into(),
+            entry_size: section.sh_entsize(LE).into(),
         });
         let sections_end = table_end(header.e_shoff(LE), headers.len() as u64, header.e_shentsize(LE));
         let segments_end = table_end(header.e_phoff(LE), header.e_phnum(LE).into(), header.e_phentsize(LE));
@@ -127,7 +121,7 @@ impl<'a> Cubin<'a> {
             if section.name_offset as usize > names.len() {
                 return Err(Error::new(format_args!("the name of section {index} lies outside the table of names")));
             }
-            if section.is_code {
+            if section.is_code() {
                 code_size += self.section_data(index)?.len() as u64;
                 code_sections.push(index);
             }
@@ -141,11 +135,25 @@ impl<'a> Cubin<'a> {
 
     /// The ELF file without the padding that follows it in a fatbin.
     pub fn image(&self) -> &[u8] {
-        let in_file =
-            |section: &&Section| section.kind != elf::SHT_NOBITS.0 && !MEMORY_SECTION_TYPES.contains(&section.kind);
-        let ends = self.sections.iter().filter(in_file).map(|section| section.offset.saturating_add(section.size));
+        let in_file = self.sections.iter().filter(|section| section.has_bytes());
+        let ends = in_file.map(|section| section.offset.saturating_add(section.size));
         let end = ends.fold(self.tables_end, u64::max);
         &self.bytes[..end.min(self.bytes.len() as u64) as usize]
+    }
+
+    /// Whether it is an ELF64 file.
+    pub fn is_64_bit(&self) -> bool {
+        self.is_64_bit
+    }
+
+    /// The ELF header's `e_type`: 1 before device linking, and 2 after it.
+    pub fn file_type(&self) -> u16 {
+        u16::from_le_bytes([self.bytes[16], self.bytes[17]])
+    }
+
+    /// The version of the ABI in the ELF header.
+    pub fn abi_version(&self) -> u8 {
+        self.bytes[8]
     }
 
     /// Which layout [`flags`](Self::flags) has.
@@ -202,31 +210,5 @@ impl<'a> Cubin<'a> {
             let code = self.section_data(section).expect("parsing checked the sections of code");
             Function { name: name.strip_prefix(CODE_PREFIX).unwrap_or(name), code, section }
         })
-    }
-
-    fn section_data(&self, index: usize) -> Result<&[u8]> {
-        let missing = || Error::new(format_args!("section {index} is referred to, but there is none"));
-        let section = self.sections.get(index).ok_or_else(missing)?;
-        bytes::slice(&self.bytes, section.offset, section.size, format_args!("section {index}"))
-    }
-
-    fn section_name(&self, index: usize) -> &[u8] {
-        bytes::until_nul(self.names_from(index))
-    }
-
-    /// The table of names from the start of this section's name. Testing a prefix need not find the name's end.
-    fn names_from(&self, index: usize) -> &[u8] {
-        let names = self.section_data(self.names_section).expect("parsing checked the table of names");
-        &names[self.sections[index].name_offset as usize..]
-    }
-
-    fn section_index(&self, name: &[u8]) -> Option<usize> {
-        let is_named =
-            |&index: &usize| self.names_from(index).strip_prefix(name).is_some_and(|rest| rest.starts_with(b"\0"));
-        (0..self.sections.len()).find(is_named)
-    }
-
-    fn section_named(&self, name: &[u8]) -> Option<&[u8]> {
-        self.section_data(self.section_index(name)?).ok()
     }
 }

@@ -2,15 +2,9 @@
 
 use std::collections::HashMap;
 
-use object::elf;
-
-use super::{Cubin, Symbol, attributes};
+use super::{AttributeId, Cubin, Relocation, SectionKind, Symbol, SymbolKind, attributes};
 use crate::bytes::Fields;
 use crate::{Error, Result};
-
-const TEXTURE_SYMBOL: u8 = 10;
-const SAMPLER_SYMBOL: u8 = 11;
-const SURFACE_SYMBOL: u8 = 12;
 
 /// What a cubin needs. Sizes are in bytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -76,14 +70,14 @@ impl Cubin<'_> {
                 } else if name.starts_with(b".nv.local.") {
                     function.local = section.size;
                 }
-            } else if section.kind == elf::SHT_REL.0 && name.starts_with(b".rel.nv.constant") {
+            } else if section.kind == SectionKind::REL && name.starts_with(b".rel.nv.constant") {
                 relocations_size = relocations_size.saturating_add(section.size);
                 if relocations_size > self.bytes.len() as u64 {
                     return Err(Error::new("the sections of relocations overlap; the cubin looks damaged"));
                 }
                 let bank = self.sections.get(section.info as usize);
                 if let Some(position) = bank.and_then(|bank| function_at(bank.info)) {
-                    resources.functions[position].count_references(self.relocated_symbols(index)?, &symbols);
+                    resources.functions[position].count_references(&self.relocations(index)?, &symbols);
                 }
             }
         }
@@ -100,13 +94,13 @@ impl Cubin<'_> {
             }
         }
         let functions = self.code_sections.iter().map(|&index| {
-            let info = self.sections[index].info;
-            let (section_registers, symbol) = (info >> 24, info & 0xff_ffff);
+            let section = &self.sections[index];
+            let (section_registers, symbol) = (section.info >> 24, section.function_symbol());
             let is_kernel = symbols.get(symbol as usize).is_some_and(Symbol::is_kernel);
             let figure = |id| figures.get(&(id, symbol)).copied();
             FunctionResources {
-                registers: figure(attributes::REGISTER_COUNT).filter(|_| is_kernel).unwrap_or(section_registers),
-                stack: Some(figure(attributes::MIN_STACK_SIZE).unwrap_or(0)).filter(|&size| size != u32::MAX),
+                registers: figure(AttributeId::REGISTER_COUNT).filter(|_| is_kernel).unwrap_or(section_registers),
+                stack: Some(figure(AttributeId::MIN_STACK_SIZE).unwrap_or(0)).filter(|&size| size != u32::MAX),
                 ..FunctionResources::default()
             }
         });
@@ -116,14 +110,15 @@ impl Cubin<'_> {
 
 impl FunctionResources {
     /// The driver writes the handle of each reference into the kernel's constant bank, so relocations name them all.
-    fn count_references(&mut self, mut relocated: Vec<u32>, symbols: &[Symbol<'_>]) {
+    fn count_references(&mut self, relocations: &[Relocation], symbols: &[Symbol<'_>]) {
+        let mut relocated: Vec<u32> = relocations.iter().map(|relocation| relocation.symbol).collect();
         relocated.sort_unstable();
         relocated.dedup();
         for symbol in relocated.iter().filter_map(|&index| symbols.get(index as usize)) {
             match symbol.kind {
-                TEXTURE_SYMBOL => self.textures += 1,
-                SAMPLER_SYMBOL => self.samplers += 1,
-                SURFACE_SYMBOL => self.surfaces += 1,
+                SymbolKind::TEXTURE => self.textures += 1,
+                SymbolKind::SAMPLER => self.samplers += 1,
+                SymbolKind::SURFACE => self.surfaces += 1,
                 _ => {}
             }
         }

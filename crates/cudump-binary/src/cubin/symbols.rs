@@ -1,9 +1,9 @@
-//! A cubin's symbols, and the relocations that name them.
+//! A cubin's symbols.
 
 use object::read::elf::Sym;
 use object::{LittleEndian, U32, elf};
 
-use super::{Cubin, LE};
+use super::{Cubin, LE, SectionKind};
 use crate::{Error, Result, bytes};
 
 /// In `st_other`: the function can be launched.
@@ -15,8 +15,35 @@ pub struct Symbol<'a> {
     /// The table of names from the start of this one.
     names: &'a [u8],
     section: Option<usize>,
-    pub(super) kind: u8,
-    other: u8,
+    /// `st_shndx` as it stands in the table, with its special values.
+    pub raw_section: u16,
+    /// What it names.
+    pub kind: SymbolKind,
+    /// 0 local, 1 global, 2 weak.
+    pub binding: u8,
+    /// `st_other`: the visibility, whether it is a kernel, and the memory space of a variable.
+    pub other: u8,
+    /// Its offset in its section.
+    pub value: u64,
+    /// In bytes.
+    pub size: u64,
+}
+
+/// The type of a symbol. Any number can occur.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SymbolKind(pub u8);
+
+#[allow(missing_docs)]
+impl SymbolKind {
+    pub const NONE: Self = Self(elf::STT_NOTYPE.0);
+    pub const OBJECT: Self = Self(elf::STT_OBJECT.0);
+    pub const FUNCTION: Self = Self(elf::STT_FUNC.0);
+    pub const SECTION: Self = Self(elf::STT_SECTION.0);
+    pub const TEXTURE: Self = Self(10);
+    pub const SAMPLER: Self = Self(11);
+    pub const SURFACE: Self = Self(12);
+    /// A variable in a relocatable cubin.
+    pub const CUDA_OBJECT: Self = Self(13);
 }
 
 impl<'a> Symbol<'a> {
@@ -37,44 +64,50 @@ impl<'a> Symbol<'a> {
 
     /// Whether it is a function that the host can launch.
     pub fn is_kernel(&self) -> bool {
-        self.kind == elf::STT_FUNC.0 && self.other & KERNEL != 0
+        self.kind == SymbolKind::FUNCTION && self.other & KERNEL != 0
     }
 }
 
 impl Cubin<'_> {
     /// The symbol table, in order.
     pub fn symbols(&self) -> Result<Vec<Symbol<'_>>> {
+        let table = self.sections.iter().position(|section| section.kind == SectionKind::SYMTAB);
+        table.map_or(Ok(Vec::new()), |table| self.symbols_in(table))
+    }
+
+    /// The entries of any section that is laid out as a symbol table.
+    pub fn symbols_in(&self, table: usize) -> Result<Vec<Symbol<'_>>> {
         let symbols = match self.is_64_bit {
-            true => self.read_symbols::<elf::Sym64<LittleEndian>>(),
-            false => self.read_symbols::<elf::Sym32<LittleEndian>>(),
+            true => self.read_symbols::<elf::Sym64<LittleEndian>>(table),
+            false => self.read_symbols::<elf::Sym32<LittleEndian>>(table),
         };
         symbols.map_err(|error| error.within("the symbol table"))
     }
 
-    fn read_symbols<S: Sym<Endian = LittleEndian>>(&self) -> Result<Vec<Symbol<'_>>> {
-        let of_kind = |kind: elf::SectionType| self.sections.iter().position(|section| section.kind == kind.0);
-        let Some(table) = of_kind(elf::SHT_SYMTAB) else { return Ok(Vec::new()) };
+    fn read_symbols<S: Sym<Endian = LittleEndian>>(&self, table: usize) -> Result<Vec<Symbol<'_>>> {
+        let entries = bytes::records::<S>(self.section_data(table)?);
         let names = self.section_data(self.sections[table].link as usize)?;
-        let wide_indices = of_kind(elf::SHT_SYMTAB_SHNDX).map(|index| self.section_data(index)).transpose()?;
+        let wide_indices = self.sections.iter().position(|section| section.kind == SectionKind::SYMTAB_SHNDX);
+        let wide_indices = wide_indices.map(|index| self.section_data(index)).transpose()?;
         let wide_indices = bytes::records::<U32<LittleEndian>>(wide_indices.unwrap_or_default());
-        let symbols = bytes::records::<S>(self.section_data(table)?).iter().enumerate().map(|(index, symbol)| {
+        let symbols = entries.iter().enumerate().map(|(index, symbol)| {
             let outside = || Error::new(format_args!("the name of symbol {index} lies outside the table of names"));
             let section = match symbol.st_shndx(LE) {
                 elf::SHN_XINDEX => wide_indices.get(index).map(|index| index.get(LE) as usize),
                 section => Some(section.0).filter(|index| (1..0xff00).contains(index)).map(usize::from),
             };
             let names = names.get(symbol.st_name(LE) as usize..).ok_or_else(outside)?;
-            Ok(Symbol { names, section, kind: symbol.st_type().0, other: symbol.st_other().0 })
+            Ok(Symbol {
+                names,
+                section,
+                raw_section: symbol.st_shndx(LE).0,
+                kind: SymbolKind(symbol.st_type().0),
+                binding: symbol.st_bind().0,
+                other: symbol.st_other().0,
+                value: symbol.st_value(LE).into(),
+                size: symbol.st_size(LE).into(),
+            })
         });
         symbols.collect()
-    }
-
-    /// The index of the symbol that each relocation of an `SHT_REL` section names.
-    pub(super) fn relocated_symbols(&self, section: usize) -> Result<Vec<u32>> {
-        let data = self.section_data(section)?;
-        Ok(match self.is_64_bit {
-            true => bytes::records::<elf::Rel64<LittleEndian>>(data).iter().map(|rel| rel.r_sym(LE)).collect(),
-            false => bytes::records::<elf::Rel32<LittleEndian>>(data).iter().map(|rel| rel.r_sym(LE)).collect(),
-        })
     }
 }

@@ -93,7 +93,6 @@ const TOOL: Tool<Key> = Tool {
         ("-findex", "--function-index"),
         ("-json", "--emit-json"),
         ("-ltext", "--list-text"),
-        ("-optf", "--options-file"),
         ("-sort", "--sort-functions"),
         ("-symbols", "--dump-elf-symbols"),
         ("-xtext", "--extract-text"),

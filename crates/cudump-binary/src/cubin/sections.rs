@@ -1,0 +1,106 @@
+//! A cubin's sections.
+
+use object::elf;
+
+use super::Cubin;
+use crate::{Error, Result, bytes};
+
+/// The header of a section.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Section {
+    pub(super) name_offset: u32,
+    /// `sh_type`.
+    pub kind: SectionKind,
+    /// `sh_flags`. For code in an old cubin, the bits from 20 on count the barriers.
+    pub flags: u64,
+    /// `sh_addr`.
+    pub address: u64,
+    /// Where its bytes start in the cubin.
+    pub offset: u64,
+    /// In bytes. Memory has a size, but no bytes in the file.
+    pub size: u64,
+    /// `sh_link`.
+    pub link: u32,
+    /// `sh_info`: mostly the section that this one belongs to. For code, see [`function_symbol`](Self::function_symbol).
+    pub info: u32,
+    /// `sh_addralign`.
+    pub alignment: u64,
+    /// `sh_entsize`.
+    pub entry_size: u64,
+}
+
+/// The type of a section. New releases add types, so any number can occur.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SectionKind(pub u32);
+
+#[allow(missing_docs)]
+impl SectionKind {
+    pub const PROGBITS: Self = Self(elf::SHT_PROGBITS.0);
+    pub const SYMTAB: Self = Self(elf::SHT_SYMTAB.0);
+    pub const STRTAB: Self = Self(elf::SHT_STRTAB.0);
+    pub const RELA: Self = Self(elf::SHT_RELA.0);
+    pub const NOTE: Self = Self(elf::SHT_NOTE.0);
+    pub const NOBITS: Self = Self(elf::SHT_NOBITS.0);
+    pub const REL: Self = Self(elf::SHT_REL.0);
+    pub const SYMTAB_SHNDX: Self = Self(elf::SHT_SYMTAB_SHNDX.0);
+    /// [`Attribute`](crate::Attribute)s of the cubin or of one function.
+    pub const INFO: Self = Self(0x7000_0000);
+    /// Relocatable cubins give these types to memory, which is `NOBITS` in linked ones.
+    pub const GLOBAL: Self = Self(0x7000_0007);
+    pub const LOCAL: Self = Self(0x7000_0009);
+    pub const SHARED: Self = Self(0x7000_000a);
+}
+
+impl Section {
+    /// Whether it holds machine code.
+    pub fn is_code(&self) -> bool {
+        self.kind == SectionKind::PROGBITS && self.flags & elf::SHF_EXECINSTR.0 != 0
+    }
+
+    /// Whether its bytes are in the file.
+    pub fn has_bytes(&self) -> bool {
+        ![SectionKind::NOBITS, SectionKind::GLOBAL, SectionKind::LOCAL, SectionKind::SHARED].contains(&self.kind)
+    }
+
+    /// For code: the index of its function's symbol.
+    pub fn function_symbol(&self) -> u32 {
+        self.info & 0xff_ffff
+    }
+}
+
+impl Cubin<'_> {
+    /// The section table, in order.
+    pub fn sections(&self) -> &[Section] {
+        &self.sections
+    }
+
+    /// The bytes that a section's header points to.
+    pub fn section_data(&self, index: usize) -> Result<&[u8]> {
+        let missing = || Error::new(format_args!("section {index} is referred to, but there is none"));
+        let section = self.sections.get(index).ok_or_else(missing)?;
+        bytes::slice(&self.bytes, section.offset, section.size, format_args!("section {index}"))
+    }
+
+    /// A section's name, which is empty if there is no such section.
+    pub fn section_name(&self, index: usize) -> &[u8] {
+        bytes::until_nul(self.names_from(index))
+    }
+
+    /// The first section with this name.
+    pub fn section_index(&self, name: &[u8]) -> Option<usize> {
+        let is_named =
+            |&index: &usize| self.names_from(index).strip_prefix(name).is_some_and(|rest| rest.starts_with(b"\0"));
+        (0..self.sections.len()).find(is_named)
+    }
+
+    /// The table of names from the start of this section's name. Testing a prefix need not find the name's end.
+    pub(super) fn names_from(&self, index: usize) -> &[u8] {
+        let names = self.section_data(self.names_section).expect("parsing checked the table of names");
+        self.sections.get(index).map_or(&[], |section| &names[section.name_offset as usize..])
+    }
+
+    pub(super) fn section_named(&self, name: &[u8]) -> Option<&[u8]> {
+        self.section_data(self.section_index(name)?).ok()
+    }
+}
