@@ -1,6 +1,7 @@
 //! Cubins: ELF files of machine code for one architecture.
 
 mod attributes;
+mod names;
 mod relocations;
 mod resources;
 mod sections;
