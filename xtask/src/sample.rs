@@ -1,4 +1,4 @@
-//! Rebuilds the sample fatbin, and NVIDIA's listing of it that the tests compare with.
+//! Rebuilds the sample fatbin and the tests' cubin, and NVIDIA's listings of them that the tests compare with.
 
 use std::fs;
 use std::process::Command;
@@ -10,6 +10,7 @@ use crate::{toolkit, workspace_root};
 const TARGETS: [&str; 3] =
     ["arch=compute_80,code=[sm_80,compute_80]", "arch=compute_90a,code=sm_90a", "arch=compute_120,code=sm_120"];
 const LISTING: &str = "crates/cudump/tests/cli/kernels.listing";
+const TESTS: &str = "crates/cudump/tests/cli";
 
 pub fn run() -> Result<()> {
     // Relative names keep this machine's paths out of both files.
@@ -24,5 +25,19 @@ pub fn run() -> Result<()> {
     ensure!(listing.status.success(), "cuobjdump failed: {}", String::from_utf8_lossy(&listing.stderr));
     fs::write(workspace_root().join(LISTING), listing.stdout)?;
     println!("wrote samples/kernels.fatbin and {LISTING}");
+    sections()
+}
+
+/// A small cubin with many kinds of section.
+fn sections() -> Result<()> {
+    let tests = workspace_root().join(TESTS);
+    let mut ptxas = Command::new(toolkit::tool("ptxas")?);
+    ptxas.args(["-arch", "sm_75", "-g", "-c", "sections.ptx", "-o", "sections.cubin"]).current_dir(&tests);
+    ensure!(ptxas.status().context("cannot run ptxas")?.success(), "ptxas failed");
+
+    let listing = toolkit::cuobjdump()?.args(["-elf", "-symbols", "sections.cubin"]).current_dir(&tests).output()?;
+    ensure!(listing.status.success(), "cuobjdump failed: {}", String::from_utf8_lossy(&listing.stderr));
+    fs::write(tests.join("sections.listing"), listing.stdout)?;
+    println!("wrote sections.cubin and sections.listing in {TESTS}");
     Ok(())
 }

@@ -29,7 +29,7 @@ mod source;
 mod target;
 
 pub use cubin::{
-    Abi, Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Relocation,
+    Abi, Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Note, Relocation,
     RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind,
 };
 pub use error::{Error, Result};

@@ -80,7 +80,7 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let path = command_line.file.display();
     let binary = Binary::open(&command_line.file).map_err(|error| Stop::fatal(error.within(&path)))?;
 
-    console.out.write_all(header_flags::of_raw_code(target).as_bytes())?;
+    console.out.write_all(header_flags::of_raw_code(target, command_line.release).as_bytes())?;
     let addresses = (0..).step_by(PIECE_SIZE);
     let pieces = addresses.zip(binary.bytes().chunks(PIECE_SIZE)).map(|(address, code)| Block { address, code });
     let mut unknown = Vec::new();

@@ -1,5 +1,7 @@
 //! The releases of NVIDIA's tools whose layouts cudump has, and all that differs between them.
 
+use cudump_binary::{Cubin, EntryKind, Target};
+
 use crate::console::{Outcome, Stop};
 
 const VARIABLE: &str = "CUDUMP_COMPAT";
@@ -12,7 +14,53 @@ pub struct Release {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Cuobjdump {}
+pub struct Cuobjdump {
+    /// Code for older architectures is refused, so cudump shows it as an earlier release does.
+    pub oldest_listed: u32,
+    pub oldest_disassembled: u32,
+    /// CUDA 13 marks an `a` target in `.nv.compat`, and no longer in the ELF header.
+    pub reads_target_from_attributes: bool,
+    /// Otherwise `.headerflags` in the new ABI has neither the virtual architecture nor the mark of an `a` target.
+    pub describes_new_headers: bool,
+    /// CUDA 8 and 9 set a flag on Pascal cubins that later came to mark an `a` target.
+    pub names_pascal_as_specific: bool,
+    /// How often `.headerflags` stands above raw code.
+    pub raw_header_lines: usize,
+    pub symbols: SymbolLayout,
+    pub notes: NoteLayout,
+    /// The numbers whose names only another release knows.
+    pub unnamed_entry_kinds: &'static [EntryKind],
+    pub unnamed_attributes: &'static [u8],
+    pub unnamed_compatibility_attributes: &'static [u8],
+    pub unnamed_section_kinds: &'static [u32],
+    /// The number after the last attribute of `.nv.compat`, which has a name too.
+    pub compatibility_attributes_end: u8,
+    /// How many of each list have a name.
+    pub entry_fragments: usize,
+    pub register_classes: usize,
+    pub register_types: usize,
+    pub names_shader_types: bool,
+    /// Otherwise it is shown as a spill.
+    pub marks_unknown_annotations: bool,
+    /// Whether `DW_OP_piece`, and DWARF blocks with a size of 2 or 4 bytes, are decoded.
+    pub decodes_composite_locations: bool,
+}
+
+#[derive(Debug, PartialEq, Clone, Copy)]
+pub enum SymbolLayout {
+    /// `FUNC GLOBAL DEFAULT ENTRY`, in `-symbols` and in `-elf`.
+    Words,
+    /// `STT_FUNC STB_GLOBAL STO_ENTRY` in `-symbols`, and numbers in `-elf`.
+    Constants,
+}
+
+#[derive(Debug, PartialEq, Clone, Copy)]
+pub enum NoteLayout {
+    /// A heading for each note. The section's flags tell which kind is decoded.
+    EachNote,
+    /// One heading, from the first note.
+    FirstNote,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Nvdisasm {}
@@ -20,9 +68,64 @@ pub struct Nvdisasm {}
 pub static V13_5: Release = Release { name: "13.5", cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
 pub static V12_9: Release = Release { name: "12.9", cuobjdump: CUOBJDUMP_12_9, nvdisasm: NVDISASM_12_9 };
 
-const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {};
+const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {
+    oldest_listed: 50,
+    oldest_disassembled: 75,
+    reads_target_from_attributes: true,
+    describes_new_headers: true,
+    names_pascal_as_specific: false,
+    raw_header_lines: 2,
+    symbols: SymbolLayout::Words,
+    notes: NoteLayout::EachNote,
+    unnamed_entry_kinds: &[],
+    unnamed_attributes: &[0x2a, 0x30, 0x35, 0x47, 0x5a],
+    unnamed_compatibility_attributes: &[],
+    unnamed_section_kinds: &[
+        0x7000_000c,
+        0x7000_000d,
+        0x7000_0016,
+        0x7000_0078,
+        0x7000_0079,
+        0x7000_007a,
+        0x7000_007b,
+        0x7000_007c,
+        0x7000_007d,
+        0x7000_007e,
+        0x7000_0082,
+        0x7000_0083,
+        0x7000_0084,
+        0x7000_0085,
+    ],
+    compatibility_attributes_end: 0x10,
+    entry_fragments: 9,
+    register_classes: 14,
+    register_types: 19,
+    names_shader_types: true,
+    marks_unknown_annotations: false,
+    decodes_composite_locations: true,
+};
 
-const CUOBJDUMP_12_9: Cuobjdump = Cuobjdump {};
+const CUOBJDUMP_12_9: Cuobjdump = Cuobjdump {
+    oldest_listed: 0,
+    oldest_disassembled: 50,
+    reads_target_from_attributes: false,
+    describes_new_headers: false,
+    names_pascal_as_specific: true,
+    raw_header_lines: 1,
+    symbols: SymbolLayout::Constants,
+    notes: NoteLayout::FirstNote,
+    unnamed_entry_kinds: &[EntryKind::TILE_IR],
+    unnamed_attributes: &[0x5d, 0x5e, 0x61, 0x62, 0x64, 0x65, 0x66, 0x68, 0x69, 0x6a, 0x6b, 0x6c, 0x6d],
+    unnamed_compatibility_attributes: &[0x09, 0x0a, 0x0b, 0x0c, 0x0e, 0x0f],
+    unnamed_section_kinds: &[0, 0x7000_0089],
+    compatibility_attributes_end: 0x08,
+    entry_fragments: 5,
+    register_classes: 12,
+    register_types: 18,
+    names_shader_types: false,
+    marks_unknown_annotations: true,
+    decodes_composite_locations: false,
+};
 
 const NVDISASM_13_5: Nvdisasm = Nvdisasm {};
 
@@ -30,6 +133,13 @@ const NVDISASM_12_9: Nvdisasm = Nvdisasm {};
 
 /// The newest comes first, and is the default.
 static RELEASES: [&Release; 2] = [&V13_5, &V12_9];
+
+impl Cuobjdump {
+    /// The architecture that the release finds in a cubin.
+    pub fn target(&self, cubin: &Cubin<'_>) -> Target {
+        if self.reads_target_from_attributes { cubin.target() } else { cubin.header_target() }
+    }
+}
 
 impl Release {
     /// The one that `CUDUMP_COMPAT` names.

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod names;
+mod notes;
 mod relocations;
 mod resources;
 mod sections;
@@ -10,6 +11,7 @@ mod symbols;
 use std::borrow::Cow;
 
 pub use attributes::{Attribute, AttributeFormat, AttributeId};
+pub use notes::Note;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian, elf};
 pub use relocations::{Relocation, RelocationKind};
@@ -157,6 +159,11 @@ impl<'a> Cubin<'a> {
         self.bytes[8]
     }
 
+    /// The ELF header's `e_version`, which in the old ABI is the toolkit's: 129 for CUDA 12.9.
+    pub fn file_version(&self) -> u32 {
+        u32::from_le_bytes([self.bytes[20], self.bytes[21], self.bytes[22], self.bytes[23]])
+    }
+
     /// Which layout [`flags`](Self::flags) has.
     pub fn abi(&self) -> Abi {
         self.abi
@@ -172,12 +179,12 @@ impl<'a> Cubin<'a> {
         let header = self.header_target();
         let compatibility = self.section_named(b".nv.compat").unwrap_or_default();
         let mut attributes = attributes::parse(compatibility).map_while(Result::ok);
-        if attributes
-            .any(|attribute| attribute.id == attributes::SPECIFIC_TARGET && attribute.value.first() == Some(&1))
+        match attributes.find(|attribute| attribute.id == attributes::SPECIFIC_TARGET).filter(|_| self.abi == Abi::New)
         {
-            return Target { variant: Variant::Specific, ..header };
+            Some(mark) if mark.value.first() == Some(&1) => Target { variant: Variant::Specific, ..header },
+            Some(_) => Target { variant: Variant::Plain, ..header },
+            None => header,
         }
-        header
     }
 
     /// The architecture by the ELF header alone, in which CUDA 13 does not mark an `a` target.
@@ -196,12 +203,15 @@ impl<'a> Cubin<'a> {
         match self.abi {
             Abi::Old => Some(self.flags >> 16 & 0xff),
             Abi::New => {
-                let note = self.section_data((self.flags >> 24) as usize).ok()?;
-                let name_size = Fields::<4>(*note.first_chunk()?).u32(0);
-                let description = 12 + u64::from(name_size).next_multiple_of(4);
-                Some(Fields::<4>(bytes::array(note, description, "the note").ok()?).u16(2).into())
+                let note = self.notes(self.cuda_note_section()?).next()?.ok()?;
+                Some(Fields::<4>(*note.description.first_chunk()?).u16(2).into())
             }
         }
+    }
+
+    /// The index of the section whose note is a [`Note::CUDA`]. It links to that of the [`Note::TOOL`]s.
+    pub fn cuda_note_section(&self) -> Option<usize> {
+        Some((self.flags >> 24) as usize).filter(|&index| self.abi == Abi::New && index != 0)
     }
 
     /// The functions, in the order of their sections.

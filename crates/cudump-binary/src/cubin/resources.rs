@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{AttributeId, Cubin, Relocation, SectionKind, Symbol, SymbolKind, attributes};
+use super::{AttributeId, Cubin, Relocation, RelocationKind, SectionKind, Symbol, SymbolKind, attributes};
 use crate::bytes::Fields;
 use crate::{Error, Result};
+
+/// Kepler has a whole descriptor in place of a handle, and NVIDIA does not count it.
+const SURFACE_DESCRIPTOR: RelocationKind = RelocationKind(8);
 
 /// What a cubin needs. Sizes are in bytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -95,7 +98,7 @@ impl Cubin<'_> {
         }
         let functions = self.code_sections.iter().map(|&index| {
             let section = &self.sections[index];
-            let (section_registers, symbol) = (section.info >> 24, section.function_symbol());
+            let (section_registers, symbol) = (section.registers(), section.function_symbol());
             let is_kernel = symbols.get(symbol as usize).is_some_and(Symbol::is_kernel);
             let figure = |id| figures.get(&(id, symbol)).copied();
             FunctionResources {
@@ -111,7 +114,8 @@ impl Cubin<'_> {
 impl FunctionResources {
     /// The driver writes the handle of each reference into the kernel's constant bank, so relocations name them all.
     fn count_references(&mut self, relocations: &[Relocation], symbols: &[Symbol<'_>]) {
-        let mut relocated: Vec<u32> = relocations.iter().map(|relocation| relocation.symbol).collect();
+        let handles = relocations.iter().filter(|relocation| relocation.kind != SURFACE_DESCRIPTOR);
+        let mut relocated: Vec<u32> = handles.map(|relocation| relocation.symbol).collect();
         relocated.sort_unstable();
         relocated.dedup();
         for symbol in relocated.iter().filter_map(|&index| symbols.get(index as usize)) {

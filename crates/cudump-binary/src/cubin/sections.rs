@@ -12,7 +12,7 @@ pub struct Section {
     pub(super) name_offset: u32,
     /// `sh_type`.
     pub kind: SectionKind,
-    /// `sh_flags`. For code in an old cubin, the bits from 20 on count the barriers.
+    /// `sh_flags`.
     pub flags: u64,
     /// `sh_addr`.
     pub address: u64,
@@ -61,6 +61,16 @@ impl Section {
     /// Whether its bytes are in the file.
     pub fn has_bytes(&self) -> bool {
         ![SectionKind::NOBITS, SectionKind::GLOBAL, SectionKind::LOCAL, SectionKind::SHARED].contains(&self.kind)
+    }
+
+    /// For code in an old cubin: the registers per thread.
+    pub fn registers(&self) -> u32 {
+        self.info >> 24
+    }
+
+    /// For code in an old cubin: how many barriers it uses.
+    pub fn barriers(&self) -> u32 {
+        (self.flags >> 20) as u32 & 0x7f
     }
 
     /// For code: the index of its function's symbol.

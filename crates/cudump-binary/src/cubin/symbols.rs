@@ -15,6 +15,8 @@ pub struct Symbol<'a> {
     /// The table of names from the start of this one.
     names: &'a [u8],
     section: Option<usize>,
+    /// `st_name`.
+    pub name_offset: u32,
     /// `st_shndx` as it stands in the table, with its special values.
     pub raw_section: u16,
     /// What it names.
@@ -100,6 +102,7 @@ impl Cubin<'_> {
             Ok(Symbol {
                 names,
                 section,
+                name_offset: symbol.st_name(LE),
                 raw_section: symbol.st_shndx(LE).0,
                 kind: SymbolKind(symbol.st_type().0),
                 binding: symbol.st_bind().0,

@@ -160,7 +160,7 @@ impl<'a> Entry<'a> {
             _ if EntryKind(fields.u16(field::KIND)) == EntryKind::GROUP => None,
             offset => {
                 let record = Fields::<8>(bytes::array(header, offset.into(), "the options record")?);
-                Some(string(record.u32(0), record.u32(4), "the options")?)
+                Some(string(record.u32(0), record.u32(4), "the options")?).filter(|_| record.u32(0) != 0)
             }
         };
         Ok((Self { location, fields, header, identifier, options, payload }, end))

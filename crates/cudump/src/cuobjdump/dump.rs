@@ -1,17 +1,20 @@
-//! No option, `-sass`, `-ptx` and `-res-usage`: each entry's header, and the contents that were asked for.
+//! No option, `-elf`, `-res-usage`, `-sass`, `-symbols` and `-ptx`: each entry's header, and the contents that were asked for.
 
 use std::borrow::Cow;
 use std::io;
 
 use cudump_binary::{Cubin, EntryKind, Error, Resources};
 
+use super::choice::Choice;
+use super::elf::Elf;
 use super::hints::{self, Wanted};
 use super::items::{Code, Item};
 use super::request::Dump;
 use super::sass::Sass;
-use super::{Input, entry_header, resources};
+use super::{Input, entry_header, resources, symbols};
 use crate::console::{Console, Outcome};
 use crate::ordered;
+use crate::release::Release;
 
 enum Contents<'a> {
     NotWanted,
@@ -22,16 +25,9 @@ enum Contents<'a> {
 struct PreparedCubin<'a> {
     cubin: Cubin<'a>,
     choice: Choice,
+    elf: Option<Elf>,
     resources: Option<Result<Resources, Error>>,
     sass: Option<Sass>,
-}
-
-/// The functions of one cubin that are to be shown.
-pub struct Choice {
-    /// For each function of the cubin.
-    is_chosen: Vec<bool>,
-    /// The positions of the `-fun` names that the cubin has a symbol for, or `None` without `-fun`.
-    names_found: Option<Vec<usize>>,
 }
 
 /// What a run has come across, for telling the user about what it has not.
@@ -44,36 +40,43 @@ struct Seen {
     chosen_function: bool,
     /// For each `-fun` name.
     names: Vec<bool>,
+    /// A symbol with the `-findex` number.
+    index: bool,
 }
 
 pub fn run(input: &Input<'_>, dump: &Dump, console: &mut Console) -> Outcome {
-    let mut seen = Seen { names: vec![false; dump.functions.as_ref().map_or(0, Vec::len)], ..Seen::default() };
+    let mut seen = Seen { names: vec![false; dump.functions.names.as_ref().map_or(0, Vec::len)], ..Seen::default() };
     let work = |item: &Item<'_>| match item {
         Item::Code(code) if dump.wants(code.kind()) => code.size_hint(),
         _ => 0,
     };
     let prepare = |item| {
-        let contents = if let Item::Code(code) = &item { dump.prepare(code) } else { Ok(Contents::NotWanted) };
+        let contents =
+            if let Item::Code(code) = &item { dump.prepare(code, input.release) } else { Ok(Contents::NotWanted) };
         (item, contents)
     };
     ordered::for_each(input.selected(), work, prepare, |(item, contents)| match item {
         Item::Member(member) => input.announce_member(member, console),
         Item::Damage(error) => input.report(error, console),
-        Item::Code(code) => write(input, &code, contents, &mut seen, console),
+        Item::Code(code) => write(input, dump, &code, contents, &mut seen, console),
     })?;
     Ok(explain_gaps(input, dump, &seen, console)?)
 }
 
 impl Dump {
-    fn wants_code(&self) -> bool {
+    fn wants_functions(&self) -> bool {
         self.sass || self.resources
+    }
+
+    fn wants_code(&self) -> bool {
+        self.wants_functions() || self.elf || self.symbols
     }
 
     fn wants(&self, kind: EntryKind) -> bool {
         (kind == EntryKind::ELF && self.wants_code()) || (kind.is_ptx() && self.ptx)
     }
 
-    fn prepare<'a>(&self, code: &Code<'a>) -> Result<Contents<'a>, Error> {
+    fn prepare<'a>(&self, code: &Code<'a>, release: &Release) -> Result<Contents<'a>, Error> {
         if !self.wants(code.kind()) {
             // A bare cubin has no header to show, so this is the only chance to notice that it is damaged.
             return code.target().map(|_| Contents::NotWanted);
@@ -82,44 +85,18 @@ impl Dump {
             return code.unpack().map(Contents::Ptx);
         }
         let cubin = code.cubin()?;
-        let choice = Choice::new(&cubin, self.functions.as_deref()).map_err(|error| error.within(code.location()))?;
+        let choice = self.wants_functions().then(|| Choice::new(&cubin, &self.functions)).transpose();
+        let choice = choice.map_err(|error| error.within(code.location()))?.unwrap_or_default();
+        let elf = self.elf.then(|| Elf::new(&cubin, &release.cuobjdump));
         let resources = self.resources.then(|| cubin.resources().map_err(|error| error.within(code.location())));
         let sass = self.sass.then(|| Sass::new(&cubin, &choice));
-        Ok(Contents::Cubin(Box::new(PreparedCubin { cubin, choice, resources, sass })))
-    }
-}
-
-impl Choice {
-    /// A name may be that of any symbol in a function's section, such as a subroutine's.
-    fn new(cubin: &Cubin<'_>, names: Option<&[String]>) -> Result<Self, Error> {
-        let Some(names) = names else {
-            return Ok(Self { is_chosen: vec![true; cubin.functions().len()], names_found: None });
-        };
-        let mut names_found = Vec::new();
-        let mut sections = Vec::new();
-        for symbol in cubin.symbols()? {
-            if let Some(position) = names.iter().position(|name| symbol.is_named(name.as_bytes())) {
-                names_found.push(position);
-                sections.extend(symbol.section());
-            }
-        }
-        sections.sort_unstable();
-        let is_chosen = cubin.functions().map(|function| sections.binary_search(&function.section).is_ok()).collect();
-        Ok(Self { is_chosen, names_found: Some(names_found) })
-    }
-
-    pub fn is_by_name(&self) -> bool {
-        self.names_found.is_some()
-    }
-
-    /// Of things that correspond to the cubin's functions, the chosen ones.
-    pub fn among<T>(&self, all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-        all.zip(&self.is_chosen).filter_map(|(one, &is_chosen)| is_chosen.then_some(one))
+        Ok(Contents::Cubin(Box::new(PreparedCubin { cubin, choice, elf, resources, sass })))
     }
 }
 
 fn write(
     input: &Input<'_>,
+    dump: &Dump,
     code: &Code<'_>,
     contents: Result<Contents<'_>, Error>,
     seen: &mut Seen,
@@ -129,7 +106,7 @@ fn write(
     if let Code::Entry { entry, in_group } = code {
         seen.entry |= entry.kind().has_target();
         indent = if *in_group { b"\t" } else { b"" };
-        entry_header::write(entry, *in_group, &mut console.out)?;
+        entry_header::write(entry, *in_group, &input.release.cuobjdump, &mut console.out)?;
     }
     let prepared = match contents {
         Ok(Contents::Cubin(prepared)) => prepared,
@@ -141,11 +118,19 @@ fn write(
         Err(error) => return input.report(error, console),
     };
 
-    let PreparedCubin { cubin, choice, resources, sass } = *prepared;
-    seen.code |= !choice.is_chosen.is_empty();
-    seen.chosen_function |= choice.is_chosen.contains(&true);
-    for &position in choice.names_found.iter().flatten() {
+    let PreparedCubin { cubin, choice, elf, resources, sass } = *prepared;
+    seen.code |= cubin.functions().len() > 0;
+    seen.chosen_function |= !choice.is_empty();
+    seen.index |= choice.has_index;
+    for &position in &choice.names_found {
         seen.names[position] = true;
+    }
+    let release = &input.release.cuobjdump;
+    let place = || code.entry().map(|entry| format!("{}: ", entry.location())).unwrap_or_default();
+    if let Some(elf) = elf {
+        for fault in elf.write(&cubin, release, &mut console.out)? {
+            console.warning(format_args!("{}: {}{fault}", input.path.display(), place()))?;
+        }
     }
     match resources {
         Some(Ok(resources)) => resources::write(&cubin, &resources, &choice, &mut console.out)?,
@@ -153,17 +138,20 @@ fn write(
         None => {}
     }
     if let Some(sass) = sass {
-        sass.write(&cubin, &choice, &mut console.out)?;
-        let place = code.entry().map(|entry| format!("{}: ", entry.location())).unwrap_or_default();
+        sass.write(&cubin, &choice, input.release, &mut console.out)?;
         for fault in sass.faults(&cubin, &choice) {
-            input.report(format_args!("{place}{fault}"), console)?;
+            input.report(format_args!("{}{fault}", place()), console)?;
         }
     }
-    Ok(())
+    match dump.symbols.then(|| cubin.symbols()) {
+        Some(Ok(all)) => symbols::write(&all, release.symbols, &mut console.out),
+        Some(Err(error)) => input.report(error.within(code.location()), console),
+        None => Ok(()),
+    }
 }
 
 fn explain_gaps(input: &Input<'_>, dump: &Dump, seen: &Seen, console: &mut Console) -> io::Result<()> {
-    let names = dump.functions.as_deref().filter(|_| dump.wants_code());
+    let names = dump.functions.names.as_deref().filter(|_| dump.wants_functions());
     if names.is_some_and(<[String]>::is_empty) {
         console.warning("Empty function name provided with --function")?;
     }
@@ -171,13 +159,23 @@ fn explain_gaps(input: &Input<'_>, dump: &Dump, seen: &Seen, console: &mut Conso
         if !is_found {
             console.warning(format_args!("Function listed in --function '{name}' not found"))?;
         }
-        if !is_found || !seen.chosen_function {
+        if !is_found || (!seen.chosen_function && dump.functions.index.is_none()) {
             console.hint(|| hints::unknown_function(input, name))?;
         }
     }
     // What is missing may be in the damaged part, which has been reported.
     if console.has_failed() {
         return Ok(());
+    }
+    match dump.functions.index.filter(|_| dump.wants_functions() && seen.code) {
+        Some(index) if !seen.index => {
+            input.report(format_args!("no cubin has a symbol {index}; -elf lists them"), console)?
+        }
+        Some(index) if !seen.chosen_function => {
+            let which = if names.is_some() { "none of the -fun names" } else { "no function" };
+            console.hint(|| Some(format!("symbol {index} is {which}; -elf lists the symbols")))?;
+        }
+        _ => {}
     }
     if dump.wants_code() && !seen.code {
         console.hint(|| Some(hints::nothing_found(input, Wanted::MachineCode)))?;

@@ -5,9 +5,11 @@ use std::io::{self, Write};
 use cudump_binary::{Entry, EntryKind, HostSystem};
 
 use crate::console::Output;
+use crate::release::Cuobjdump;
 
-pub fn write(entry: &Entry<'_>, in_group: bool, out: &mut Output) -> io::Result<()> {
+pub fn write(entry: &Entry<'_>, in_group: bool, release: &Cuobjdump, out: &mut Output) -> io::Result<()> {
     let (kind, options_label) = match entry.kind() {
+        kind if release.unnamed_entry_kinds.contains(&kind) => ("<unknown kind>", None),
         EntryKind::PTX => ("ptx", Some("ptxasOptions")),
         EntryKind::ELF => ("elf", None),
         EntryKind::OLD_CUBIN => ("cubin", None),

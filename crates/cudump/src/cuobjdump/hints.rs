@@ -104,6 +104,10 @@ pub fn nothing_found(input: &Input<'_>, wanted: Wanted) -> String {
     format!("there is no {what}; the file holds {}{}", all.describe(), advice.unwrap_or_default())
 }
 
+pub fn no_match(patterns: &[String], listing_option: &str) -> String {
+    format!("no name contains '{}'; {listing_option} lists the names", patterns.join("' or '"))
+}
+
 /// `None` when there are no functions at all, which [`nothing_found`] explains.
 pub fn unknown_function(input: &Input<'_>, name: &str) -> Option<String> {
     let selected = function_names(input, input.selection);

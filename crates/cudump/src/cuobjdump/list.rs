@@ -16,13 +16,13 @@ pub fn run(input: &Input<'_>, cubins: bool, ptx: bool, console: &mut Console) ->
         match item {
             Item::Member(member) => input.announce_member(member, console)?,
             Item::Damage(error) => input.report(error, console)?,
-            Item::Code(code) => match Kind::of(&code).map(|kind| namer.name(kind, &code)) {
-                Some(Ok(name)) if wanted.contains(&Some(name.kind)) => {
-                    missing.retain(|&kind| kind != name.kind);
-                    write!(console.out, "{} file {:4}: ", name.kind.label(), name.number)?;
+            Item::Code(code) => match Kind::of(&code).map(|kind| (kind, namer.name(kind, &code))) {
+                Some((kind, Ok(name))) if wanted.contains(&Some(kind)) => {
+                    missing.retain(|&other| other != kind);
+                    write!(console.out, "{} file {:4}: ", kind.label(), name.number)?;
                     console.out.write_parts(&[&name.to_bytes(), b"\n"])?;
                 }
-                Some(Err(error)) => input.report(error, console)?,
+                Some((_, Err(error))) => input.report(error, console)?,
                 _ => {}
             },
         }

@@ -1,8 +1,12 @@
-//! `cudump cuobjdump`: lists, prints and extracts the device code in a binary, as NVIDIA's release 13.5 does.
+//! `cudump cuobjdump`: lists, prints and extracts the device code in a binary, as NVIDIA's tool does.
 
+mod choice;
 mod dump;
+mod elf;
 mod entry_header;
 mod extract;
+mod files;
+mod function_files;
 mod hints;
 mod items;
 mod list;
@@ -10,6 +14,7 @@ mod names;
 mod request;
 mod resources;
 mod sass;
+mod symbols;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -21,6 +26,7 @@ use items::{Item, Items, Selection};
 use request::{Action, Request};
 
 use crate::console::{Console, Outcome, Stop};
+use crate::release::Release;
 
 const NO_DEVICE_CODE: u8 = 255;
 
@@ -28,21 +34,24 @@ const NO_DEVICE_CODE: u8 = 255;
 struct Input<'a> {
     /// The path as NVIDIA prints it: after the working directory, with nothing resolved.
     path: &'a Path,
+    release: &'static Release,
     items: Items<'a>,
     selection: Selection,
 }
 
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
-    let Some(Request { file, selection, action }) = Request::parse(arguments, console)? else { return Ok(()) };
+    let Some(Request { file, release, selection, action }) = Request::parse(arguments, console)? else { return Ok(()) };
     let path: PathBuf = std::env::current_dir().unwrap_or_default().join(&file);
     let binary = Binary::open(&file).map_err(|error| Stop::fatal(error.within(path.display())))?;
-    let input = Input { path: &path, items: Items::new(&binary), selection };
+    let input = Input { path: &path, release, items: Items::new(&binary), selection };
     if !input.items.may_have_code() {
         return input.report_no_device_code(console);
     }
     match action {
         Action::Dump(dump) => dump::run(&input, &dump, console),
         Action::List { cubins, ptx } => list::run(&input, cubins, ptx, console),
+        Action::ListFunctions => function_files::run(&input, None, console),
+        Action::ExtractFunctions(patterns) => function_files::run(&input, Some(&patterns), console),
         Action::Extract { cubins, ptx } => extract::run(&input, cubins.as_deref(), ptx.as_deref(), console),
     }
 }

@@ -1,9 +1,13 @@
-//! The names under which cubins and PTX files are listed.
+//! The names under which cubins, PTX files and functions are listed.
 
-use cudump_binary::{Entry, EntryKind, Error, Target, Variant};
+use cudump_binary::{Cubin, Entry, EntryKind, Error, Target, Variant};
 
 use super::Input;
 use super::items::Code;
+use crate::release::Cuobjdump;
+
+/// In bytes, on all common file systems.
+pub const MAX_NAME_LENGTH: usize = 255;
 
 /// The two kinds of code that can be listed and extracted.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +34,6 @@ impl Kind {
 
 /// `libkernels` `.3` `.sm_90a.cubin`. A name that comes from source files has no number in it, and so may repeat.
 pub struct Name {
-    pub kind: Kind,
     /// The position in the list of this kind, from 1.
     pub number: usize,
     pub stem: Vec<u8>,
@@ -43,35 +46,71 @@ impl Name {
         let number = if self.shows_number { format!(".{}", self.number) } else { String::new() };
         [&self.stem, number.as_bytes(), self.ending.as_bytes()].concat()
     }
+
+    pub fn matches(&self, patterns: &[String]) -> bool {
+        let name = self.to_bytes();
+        let name = String::from_utf8_lossy(&name);
+        patterns == ["all"] || patterns.iter().any(|pattern| name.contains(pattern))
+    }
 }
 
 /// Names the code of one file, in order.
-pub struct Namer {
-    file_stem: Vec<u8>,
-    /// Release 13.5 refuses a file with code below sm_50, so the names that scripts know for it are those of 12.9.
-    follows_release_12: bool,
+pub struct Namer<'a> {
+    path: &'a [u8],
+    release: &'static Cuobjdump,
+    names_pascal_as_specific: bool,
     cubins: usize,
     ptx_files: usize,
+    functions: usize,
 }
 
-impl Namer {
-    pub fn new(input: &Input<'_>) -> Self {
-        let is_refused = |entry: &Entry<'_>| entry.kind().has_target() && entry.target().number < 50;
-        let follows_release_12 = input.items.code(input.selection).any(|code| code.entry().is_some_and(is_refused));
-        Self { file_stem: stem(input.path.as_os_str().as_encoded_bytes()), follows_release_12, cubins: 0, ptx_files: 0 }
+impl<'a> Namer<'a> {
+    pub fn new(input: &Input<'a>) -> Self {
+        let release = &input.release.cuobjdump;
+        // Where a release refuses the file, the names that scripts know for it are those of the one before.
+        let is_refused = |entry: &Entry<'_>| entry.kind().has_target() && entry.target().number < release.oldest_listed;
+        let names_pascal_as_specific = release.names_pascal_as_specific
+            || input.items.code(input.selection).any(|code| code.entry().is_some_and(is_refused));
+        let path = input.path.as_os_str().as_encoded_bytes();
+        Self { path, release, names_pascal_as_specific, cubins: 0, ptx_files: 0, functions: 0 }
     }
 
-    /// NVIDIA takes it from the cubin itself, which does not know that it is for a family.
+    /// The architecture in a cubin's name. A cubin does not know that it is for a family.
+    pub fn target_of(&self, cubin: &Cubin<'_>) -> Target {
+        let target = self.release.target(cubin);
+        match self.may_be_marked_pascal(target) && cubin.flags() & 0x800 != 0 {
+            true => Target { variant: Variant::Specific, ..target },
+            false => target,
+        }
+    }
+
+    fn may_be_marked_pascal(&self, target: Target) -> bool {
+        self.names_pascal_as_specific && target.number / 10 == 6
+    }
+
+    /// Unpacks the cubin only where its entry may say otherwise.
     fn cubin_target(&self, code: &Code<'_>) -> Result<Target, Error> {
         let target = code.target()?;
-        // CUDA 8 and 9 set a flag on Pascal cubins that 12.9 takes for the mark of an `a` target.
-        let has_flag = || code.cubin().is_ok_and(|cubin| cubin.flags() & 0x800 != 0);
-        let variant = match target.variant {
-            Variant::Family => Variant::Plain,
-            _ if self.follows_release_12 && target.number / 10 == 6 && has_flag() => Variant::Specific,
-            variant => variant,
-        };
-        Ok(Target { variant, ..target })
+        let may_be_unmarked = target.variant == Variant::Specific && !self.release.reads_target_from_attributes;
+        let cubin = (may_be_unmarked || self.may_be_marked_pascal(target)).then(|| code.cubin().ok()).flatten();
+        Ok(match (cubin, target.variant) {
+            (Some(cubin), _) => self.target_of(&cubin),
+            (None, Variant::Family) => Target { variant: Variant::Plain, ..target },
+            (None, _) => target,
+        })
+    }
+
+    /// Where the whole would be too long for a file, NVIDIA keeps the starts of the source and the function.
+    pub fn function(&mut self, code: &Code<'_>, target: Target, function: &[u8]) -> Name {
+        self.functions += 1;
+        let source = code.entry().map_or(self.path, |entry| entry.identifier().unwrap_or(b"x"));
+        let ending = format!(".{target}.elf.bin");
+        let mut whole = [source, function].join(&b' ');
+        if whole.len() + ending.len() > MAX_NAME_LENGTH {
+            let [source, function] = [source, function].map(|part| &part[..part.len().min(8)]);
+            whole = [source, function, self.functions.to_string().as_bytes()].join(&b' ');
+        }
+        Name { number: self.functions, stem: stem(&whole), shows_number: false, ending }
     }
 
     pub fn name(&mut self, kind: Kind, code: &Code<'_>) -> Result<Name, Error> {
@@ -81,8 +120,8 @@ impl Namer {
         };
         *count += 1;
         let identifier = code.entry().and_then(|entry| entry.identifier());
-        let stem = identifier.map_or_else(|| self.file_stem.clone(), stem);
-        Ok(Name { kind, number: *count, stem, shows_number: code.entry().is_some() && identifier.is_none(), ending })
+        let stem = stem(identifier.unwrap_or(self.path));
+        Ok(Name { number: *count, stem, shows_number: code.entry().is_some() && identifier.is_none(), ending })
     }
 }
 
@@ -93,5 +132,5 @@ fn stem(paths: &[u8]) -> Vec<u8> {
         let name = path.rsplit(is_separator).next().unwrap_or(path);
         &name[..name.iter().rposition(|&byte| byte == b'.').unwrap_or(name.len())]
     });
-    stems.collect::<Vec<_>>().join(&b'-')
+    stems.filter(|stem| !stem.is_empty()).collect::<Vec<_>>().join(&b'-')
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use cudump_binary::{ConstantBank, Cubin, Resources};
 
-use super::dump::Choice;
+use super::choice::Choice;
 use crate::console::Output;
 
 pub fn write(cubin: &Cubin<'_>, resources: &Resources, choice: &Choice, out: &mut Output) -> io::Result<()> {

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use cudump_binary::{Abi, Cubin, Function};
 
-use super::dump::Choice;
+use super::choice::Choice;
 use crate::console::Output;
 use crate::listing::{Block, Decoder, Disassembly, header_flags};
+use crate::release::Release;
 
 /// The text of a cubin's chosen functions.
 pub struct Sass {
@@ -21,17 +22,17 @@ impl Sass {
         Self { decoder, disassembly: Disassembly::new(decoder, &blocks) }
     }
 
-    /// With `-fun`, NVIDIA lists each function as raw code: with other header lines, and with a column of its own.
-    pub fn write(&self, cubin: &Cubin<'_>, choice: &Choice, out: &mut Output) -> io::Result<()> {
-        let target = cubin.target();
+    /// With `-fun` or `-findex`, NVIDIA lists each function as raw code: with other header lines, and with a column of its own.
+    pub fn write(&self, cubin: &Cubin<'_>, choice: &Choice, release: &Release, out: &mut Output) -> io::Result<()> {
+        let target = release.cuobjdump.target(cubin);
         writeln!(out, "\n\tcode for {target}")?;
-        if cubin.abi() == Abi::New && !choice.is_by_name() {
+        if cubin.abi() == Abi::New && !choice.is_narrowed() {
             writeln!(out, "\t.target\t{target}\n")?;
         }
         let disassembly = &self.disassembly;
-        let (flags, least_width) = match choice.is_by_name() || header_flags::is_always_raw(target) {
-            true => (header_flags::of_raw_code(cubin.header_target()), 0),
-            false => (header_flags::of_cubin(cubin), disassembly.widths().iter().copied().max().unwrap_or(0)),
+        let (flags, least_width) = match choice.is_narrowed() || header_flags::is_always_raw(target) {
+            true => (header_flags::of_raw_code(cubin.header_target(), release), 0),
+            false => (header_flags::of_cubin(cubin, release), disassembly.widths().iter().copied().max().unwrap_or(0)),
         };
         let mut lines = disassembly.lines();
         for (function, &width) in choice.among(cubin.functions()).zip(disassembly.widths()) {

@@ -2,6 +2,8 @@
 
 use cudump_binary::{Abi, Cubin, Target, Variant};
 
+use crate::release::Release;
+
 const ADDRESS_64: &str = "EF_CUDA_64BIT_ADDRESS ";
 const SPECIFIC_TARGET: &str = "EF_CUDA_ACCELERATORS ";
 
@@ -15,9 +17,8 @@ const OLD_FLAGS: [(u32, &str); 5] = [
 ];
 const OLD_UNRECOGNIZED_FLAGS: u32 = 0xff00_a000;
 
-/// The first architectures that releases 12.9 and 13.5 read. Each older one is printed as the release before does.
+/// Older architectures are printed as release 11.8 does, the last that reads them.
 const FIRST_OF_12_9: u32 = 50;
-const FIRST_OF_13_5: u32 = 75;
 
 /// Whether every function is listed as raw code, as release 11.8 does.
 pub fn is_always_raw(target: Target) -> bool {
@@ -25,8 +26,8 @@ pub fn is_always_raw(target: Target) -> bool {
 }
 
 /// The line for a function of this cubin.
-pub fn of_cubin(cubin: &Cubin<'_>) -> String {
-    let target = cubin.target();
+pub fn of_cubin(cubin: &Cubin<'_>, release: &Release) -> String {
+    let target = release.cuobjdump.target(cubin);
     let is_specific = target.variant == Variant::Specific;
     let mut names = String::new();
     let mut unrecognized = String::new();
@@ -37,22 +38,21 @@ pub fn of_cubin(cubin: &Cubin<'_>) -> String {
         if cubin.flags() & OLD_UNRECOGNIZED_FLAGS != 0 {
             unrecognized = format!(" unrecognized:{:x}", cubin.flags() & OLD_UNRECOGNIZED_FLAGS);
         }
-    } else if is_specific {
+    } else if is_specific && release.cuobjdump.describes_new_headers {
         names += SPECIFIC_TARGET;
     }
-    line(&names, target.number, cubin.virtual_architecture().unwrap_or(target.number), &unrecognized)
+    let is_read = cubin.abi() == Abi::Old || release.cuobjdump.describes_new_headers;
+    let virtual_ = cubin.virtual_architecture().filter(|_| is_read).unwrap_or(target.number);
+    line(&names, target.number, virtual_, &unrecognized)
 }
 
-/// The lines for words without a cubin. Release 13.5 prints the same line twice.
-pub fn of_raw_code(target: Target) -> String {
+/// The lines for words without a cubin.
+pub fn of_raw_code(target: Target, release: &Release) -> String {
     let (number, specific) = (target.number, if target.variant == Variant::Specific { SPECIFIC_TARGET } else { "" });
+    let count = if number < release.cuobjdump.oldest_disassembled { 1 } else { release.cuobjdump.raw_header_lines };
     match number {
         ..FIRST_OF_12_9 => format!("\t.headerflags    @\"EF_CUDA_SM{number} EF_CUDA_PTX_SM(EF_CUDA_SM{number})\"\n"),
-        _ => line(&[ADDRESS_64, specific].concat(), number, number, "").repeat(if number < FIRST_OF_13_5 {
-            1
-        } else {
-            2
-        }),
+        _ => line(&[ADDRESS_64, specific].concat(), number, number, "").repeat(count),
     }
 }
 

@@ -30,6 +30,16 @@ pub fn patched(mut bytes: Vec<u8>, offset: usize, patch: &[u8]) -> Vec<u8> {
 
 /// A cubin of the old ABI whose kernels each have 24 registers, 40 bytes of shared memory and a texture reference.
 pub fn cubin_of_class(is_64_bit: bool, sm: u32, kernels: &[(&str, &[u8])]) -> Vec<u8> {
+    cubin_with_sections(is_64_bit, sm, kernels, &[])
+}
+
+/// `extra` has the name, type and bytes of further sections. Symbol 1 is the texture, and the kernels follow it.
+pub fn cubin_with_sections(
+    is_64_bit: bool,
+    sm: u32,
+    kernels: &[(&str, &[u8])],
+    extra: &[(&str, u64, &[u8])],
+) -> Vec<u8> {
     let word = if is_64_bit { 8 } else { 4 };
     let symbol = |name: usize, kind: u64, other: u64, section: usize| {
         let (name, middle, place) = ([(name as u64, 4)], [(kind, 1), (other, 1), (section as u64, 2)], [(0, word); 2]);
@@ -56,6 +66,7 @@ pub fn cubin_of_class(is_64_bit: bool, sm: u32, kernels: &[(&str, &[u8])]) -> Ve
             (add_name(&format!(".rel.nv.constant0.{name}")), 9, 0, text + 2, texture_relocation.clone()),
         ]);
     }
+    sections.extend(extra.iter().map(|&(name, kind, data)| (add_name(name), kind, 0, 0, data.to_vec())));
     (sections[1].4, sections[2].4) = (names, symbols);
 
     let (count, mut body, mut table) = (sections.len() as u64, Vec::new(), Vec::new());

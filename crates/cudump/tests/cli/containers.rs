@@ -180,3 +180,9 @@ fn a_pascal_cubin_of_cuda_9_is_named_as_by_the_newest_release_that_lists_its_fil
     assert!(cuobjdump("-lelf", &fatbin(&[pascal.clone(), Entry::ptx(50)])).success().ends_with(".sm_60.cubin\n"));
     assert!(cuobjdump("-lelf", &fatbin(&[pascal, Entry::ptx(35)])).success().ends_with(".sm_60a.cubin\n"));
 }
+
+#[test]
+fn a_record_of_options_that_points_nowhere_gets_no_line() {
+    let entry = build::patched(Entry::ptx(80).with_source("\0\0\0\0\0\0\0").to_bytes(), 0x14, &[64]);
+    assert!(cuobjdump("", &build::fatbin_of_bytes(&entry)).success().ends_with("compile_size = 64bit\n"));
+}

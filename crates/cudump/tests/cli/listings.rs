@@ -112,5 +112,7 @@ fn raw_words_that_are_unknown_or_cut() {
     let run = |code: &[u8]| Folder::with_input(code).run("nvdisasm -b SM80 input");
     let listing = run(&[NO_INSTRUCTION, NOP].concat()).failure(&["unknown instruction 0xffff", "address 0x0000"]);
     assert!(listing.ends_with("UNKNOWN;\n        /*0010*/                   NOP;\n"));
-    assert!(run(&NOP.repeat(2)[..24]).failure(&["has only 8 of its bytes"]).ends_with("/*0000*/                   NOP;\n"));
+    assert!(
+        run(&NOP.repeat(2)[..24]).failure(&["has only 8 of its bytes"]).ends_with("/*0000*/                   NOP;\n")
+    );
 }

@@ -3,8 +3,11 @@
 mod bad_input;
 mod build;
 mod containers;
+mod cuobjdump_clients;
+mod elf;
 mod explain;
 mod extraction;
+mod functions;
 mod listings;
 mod options;
 mod run;

@@ -59,7 +59,7 @@ fn mistakes_are_named() {
     let folder = Folder::with_input(SAMPLE);
     for (line, message) in [
         ("cuobjdump -sas input", "Unknown option '-sas'; did you mean '-sass'?"),
-        ("cuobjdump -elf input", "'-elf' is not supported"),
+        ("cuobjdump -sass -findex 1,2 input", "'1,2' is no symbol's number"),
         ("cuobjdump input -arch", "'-arch' needs a value"),
         ("cuobjdump -sass=1 input", "'-sass' takes no value"),
         ("cuobjdump -arch 80 input", "'80' is no architecture"),

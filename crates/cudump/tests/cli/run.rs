@@ -33,13 +33,18 @@ impl Folder {
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cudump"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("CUDUMP_COMPAT");
         command
     }
 
     /// The folder's own path is left out of both streams.
     pub fn run(&self, line: &str) -> Run {
-        let output = self.command(line).output().unwrap();
+        self.run_as("", line)
+    }
+
+    /// With the layouts of a release.
+    pub fn run_as(&self, release: &str, line: &str) -> Run {
+        let output = self.command(line).env("CUDUMP_COMPAT", release).output().unwrap();
         let prefix = format!("{}{}", self.0.path().canonicalize().unwrap().display(), std::path::MAIN_SEPARATOR);
         let text = |bytes| String::from_utf8_lossy(bytes).replace(&prefix, "");
         Run { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
@@ -55,6 +60,10 @@ impl Folder {
 
 pub fn cuobjdump(options: &str, input: &[u8]) -> Run {
     Folder::with_input(input).run(&format!("cuobjdump {options} input"))
+}
+
+pub fn cuobjdump_as(release: &str, options: &str, input: &[u8]) -> Run {
+    Folder::with_input(input).run_as(release, &format!("cuobjdump {options} input"))
 }
 
 impl Run {

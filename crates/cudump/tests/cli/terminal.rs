@@ -44,7 +44,9 @@ fn a_binary_of_ptx_and_an_empty_cubin() {
     let hint = "there is no machine code; the file holds PTX for compute_80. \
                 To add it, build with -gencode arch=compute_80,code=sm_80";
     assert_hint("-sass", &file, hint);
-    assert_hint("-res-usage", &file, hint);
+    for options in ["-res-usage", "-elf", "-symbols", "-ltext", "-xtext all"] {
+        assert_hint(options, &file, hint);
+    }
 }
 
 #[test]
@@ -79,6 +81,15 @@ fn wrong_names() {
     assert_hint("-sass -fun blocksum", SAMPLE, &nearest("blocksum", "block_sum"));
     assert_hint("-sass -fun gemm", SAMPLE, "no function has a name like 'gemm'; -res-usage lists them all");
     assert_hint("-xelf sm_86", SAMPLE, "no name contains 'sm_86'; -lelf lists the names");
+    assert_hint("-xtext gemm", SAMPLE, "no name contains 'gemm'; -ltext lists the names");
+    assert_hint("-sass -findex 1", SAMPLE, "symbol 1 is no function; -elf lists the symbols");
+}
+
+#[test]
+fn options_that_have_no_effect() {
+    assert_hint("-sass -lelf -ltext -fun saxpy", SAMPLE, "-ltext, -sass, -fun have no effect with -lelf");
+    assert_hint("-elf -sort", SAMPLE, "-sort has no effect with -elf");
+    assert_hint("-findex 9", SAMPLE, "-findex has no effect without -sass or -res-usage");
 }
 
 #[test]

@@ -1,0 +1,248 @@
+//! `-elf` for one cubin: its tables, then the contents of its sections. NVIDIA tells most sections by their names.
+
+mod attribute_values;
+mod attributes;
+mod dwarf;
+mod linking;
+mod notes;
+mod tables;
+mod text;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use cudump_binary::{Abi, Cubin, SectionKind, Symbol};
+use text::Text;
+
+use crate::console::Output;
+use crate::release::Cuobjdump;
+
+/// The text of a larger cubin goes straight to the output, so that it is never held.
+const LARGEST_HELD: usize = 12 << 20;
+const TEXT_PER_BYTE: usize = 3;
+
+/// The text of a cubin, where it is small enough to be formatted ahead of its turn.
+pub struct Elf(Option<(Vec<u8>, Vec<String>)>);
+
+impl Elf {
+    pub fn new(cubin: &Cubin<'_>, release: &Cuobjdump) -> Self {
+        let size = cubin.image().len();
+        if size > LARGEST_HELD {
+            return Self(None);
+        }
+        let mut text = Text::held(size * TEXT_PER_BYTE);
+        let faults = format(cubin, release, &mut text);
+        Self(text.finish().ok().map(|bytes| (bytes, faults)))
+    }
+
+    /// Returns a description of each damaged part.
+    pub fn write(self, cubin: &Cubin<'_>, release: &Cuobjdump, out: &mut Output) -> io::Result<Vec<String>> {
+        let (bytes, faults) = match self.0 {
+            Some(formatted) => formatted,
+            None => {
+                let mut text = Text::streamed(out);
+                let faults = format(cubin, release, &mut text);
+                (text.finish()?, faults)
+            }
+        };
+        out.write_all(&bytes).map(|()| faults)
+    }
+}
+
+/// Why the rest of a section cannot be shown.
+struct Damage(String);
+
+type Shown<T = ()> = Result<T, Damage>;
+
+impl<E: Display> From<E> for Damage {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// A cubin, with what its sections refer to each other by.
+struct Subject<'a> {
+    cubin: &'a Cubin<'a>,
+    release: &'a Cuobjdump,
+    symbols: Vec<Symbol<'a>>,
+    /// The first section of each name.
+    indices: HashMap<&'a [u8], usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Section<'a> {
+    index: usize,
+    name: &'a [u8],
+    header: &'a cudump_binary::Section,
+}
+
+type Show = fn(&Subject<'_>, Section<'_>, &mut Text<'_>) -> Shown;
+
+/// How a section is shown.
+#[derive(Clone, Copy)]
+struct View {
+    /// What stands before the section's name.
+    heading: &'static str,
+    show: Show,
+    has_relocations: bool,
+}
+
+impl View {
+    const fn plain(show: Show) -> Self {
+        Self { heading: "\n\n", show, has_relocations: false }
+    }
+
+    const fn directive(show: Show) -> Self {
+        Self { heading: "\n.section ", ..Self::plain(show) }
+    }
+
+    const fn relocated(self) -> Self {
+        Self { has_relocations: true, ..self }
+    }
+}
+
+const TABLES: [(&str, View); 3] = [
+    (".strtab", View::directive(|_, _, _| Ok(()))),
+    (".shstrtab", View::directive(|_, _, _| Ok(()))),
+    (".symtab", View::directive(tables::symbols)),
+];
+
+fn format(cubin: &Cubin<'_>, release: &Cuobjdump, text: &mut Text<'_>) -> Vec<String> {
+    let mut faults = Vec::new();
+    let symbols = cubin.symbols().map_err(|error| faults.push(error.to_string())).unwrap_or_default();
+    let indices = (1..cubin.sections().len()).rev().map(|index| (cubin.section_name(index), index)).collect();
+    let subject = Subject { cubin, release, symbols, indices };
+    tables::header(&subject, text);
+    tables::sections(&subject, text);
+
+    let named = |&(name, view): &(&str, View)| Some((subject.named(name.as_bytes())?, view));
+    let each =
+        |view: fn(Section<'_>) -> Option<View>| subject.sections().filter_map(move |one| Some((one, view(one)?)));
+    let parts = (TABLES.iter().filter_map(named))
+        .chain(each(wide_indices_view))
+        .chain(each(data_view))
+        .chain(each(code_view))
+        .chain(dwarf::VIEWS.iter().filter_map(named))
+        .chain(each(dwarf::ptx_view))
+        .chain(named(&dwarf::FRAMES));
+    for (section, view) in parts {
+        let relocations = subject.relocations_of(section).filter(|_| view.has_relocations);
+        let mut show = |section: Section<'_>, heading: &[&[u8]], show: Show| {
+            text.parts(heading);
+            if let Err(Damage(cause)) = show(&subject, section, text) {
+                text.end_line();
+                faults.push(format!("{}: {cause}", String::from_utf8_lossy(section.name)));
+            }
+        };
+        show(section, &[view.heading.as_bytes(), section.name, b"\n"], view.show);
+        relocations.for_each(|section| show(section, &[b"\n.section ", section.name, b"\t"], linking::relocations));
+        if text.has_failed() {
+            break;
+        }
+    }
+    faults
+}
+
+fn wide_indices_view(section: Section<'_>) -> Option<View> {
+    (section.header.kind == SectionKind::SYMTAB_SHNDX).then_some(View::directive(tables::wide_indices))
+}
+
+fn data_view(Section { name, .. }: Section<'_>) -> Option<View> {
+    match name {
+        b".nv.uft.entry" | b".nv.udt.entry" => Some(View::plain(linking::unified_entries)),
+        b".nv.global.init" | b".nv.uft" | b".nv.udt" | b".nv.uidx" => Some(View::plain(words).relocated()),
+        _ if name.starts_with(b".nv.constant") => Some(View::plain(words).relocated()),
+        _ if name.starts_with(b".nv.shared.") || name.starts_with(b".nv.local.") => {
+            Some(View::plain(memory).relocated())
+        }
+        _ => None,
+    }
+}
+
+/// Code, and what describes it.
+fn code_view(Section { name, header, .. }: Section<'_>) -> Option<View> {
+    match name {
+        _ if header.kind == SectionKind::NOTE => Some(View { heading: "\n\n.section ", ..View::plain(notes::show) }),
+        _ if name.starts_with(b".text.") => Some(View::plain(code).relocated()),
+        _ if name.starts_with(b".nv.info") => (header.size != 0).then_some(View::plain(attributes::information)),
+        b".nv.compat" => Some(View::plain(attributes::compatibility)),
+        b".nv.callgraph" => Some(View::plain(linking::call_graph)),
+        b".nv.prototype" => Some(View::plain(linking::prototypes)),
+        b".nv.rel.action" => Some(View::plain(linking::relocation_actions)),
+        b".nv.metadata" => Some(View::plain(linking::metadata)),
+        _ => None,
+    }
+}
+
+fn words(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Shown {
+    if !section.header.has_bytes() {
+        return memory(subject, section, text);
+    }
+    text.hex_dump(subject.data(section)?);
+    Ok(())
+}
+
+fn memory(_: &Subject<'_>, _: Section<'_>, text: &mut Text<'_>) -> Shown {
+    text.put("   No data to be dumped. \n");
+    Ok(())
+}
+
+fn code(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Shown {
+    let function = &section.name[".text".len()..];
+    let size = |prefix: &[u8]| subject.named(&[prefix, function].concat()).map_or(0, |memory| memory.header.size);
+    if subject.cubin.abi() == Abi::Old {
+        write!(text, "bar = {}\treg = {}\t", section.header.barriers(), section.header.registers());
+    }
+    writeln!(text, "lmem={}\tsmem={}", size(b".nv.local"), size(b".nv.shared"));
+    words(subject, section, text)
+}
+
+impl<'a> Subject<'a> {
+    fn section(&self, index: usize) -> Section<'a> {
+        Section { index, name: self.cubin.section_name(index), header: &self.cubin.sections()[index] }
+    }
+
+    fn sections(&self) -> impl Iterator<Item = Section<'a>> {
+        (1..self.cubin.sections().len()).map(|index| self.section(index))
+    }
+
+    fn named(&self, name: &[u8]) -> Option<Section<'a>> {
+        self.indices.get(name).map(|&index| self.section(index))
+    }
+
+    fn relocations_of(&self, section: Section<'_>) -> impl Iterator<Item = Section<'a>> {
+        let prefixes: [&[u8]; 3] = [b".rel", b".rela", b".nv.resolvedrela"];
+        prefixes.into_iter().filter_map(move |prefix| self.named(&[prefix, section.name].concat()))
+    }
+
+    fn data(&self, section: Section<'_>) -> Shown<&'a [u8]> {
+        Ok(self.cubin.section_data(section.index)?)
+    }
+
+    fn symbol_name(&self, index: u32) -> Shown<&'a [u8]> {
+        let symbol = self.symbols.get(index as usize).ok_or_else(|| format!("there is no symbol {index:#x}"))?;
+        Ok(self.name_of(symbol))
+    }
+
+    /// The symbol of a section may leave its name to that.
+    fn name_of(&self, symbol: &Symbol<'a>) -> &'a [u8] {
+        match (symbol.name(), symbol.section()) {
+            (b"", Some(section)) if symbol.kind == cudump_binary::SymbolKind::SECTION => {
+                self.cubin.section_name(section)
+            }
+            (name, _) => name,
+        }
+    }
+}
+
+/// The whole little-endian words.
+fn to_words(data: &[u8]) -> Vec<u32> {
+    data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+/// The string that starts at `offset`.
+fn string_at(strings: &[u8], offset: u32) -> Shown<&[u8]> {
+    let rest = strings.get(offset as usize..).ok_or_else(|| format!("there is no string at {offset:#x}"))?;
+    Ok(rest.split(|&byte| byte == 0).next().unwrap_or_default())
+}

@@ -1,0 +1,127 @@
+//! The buffer that `-elf` is formatted into. Appending cannot fail, which keeps the formatting code plain.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use crate::console::Output;
+
+/// The most that is held for one cubin while it waits for its turn.
+const HELD_LIMIT: usize = 48 << 20;
+const STREAMED_LIMIT: usize = 256 << 10;
+
+pub struct Text<'o> {
+    bytes: Vec<u8>,
+    limit: usize,
+    out: Option<&'o mut Output>,
+    /// After a failure, further text is dropped.
+    outcome: io::Result<()>,
+}
+
+impl<'o> Text<'o> {
+    pub fn held(expected_size: usize) -> Self {
+        Self { bytes: Vec::with_capacity(expected_size.min(HELD_LIMIT)), limit: HELD_LIMIT, out: None, outcome: Ok(()) }
+    }
+
+    pub fn streamed(out: &'o mut Output) -> Self {
+        Self { bytes: Vec::new(), limit: STREAMED_LIMIT, out: Some(out), outcome: Ok(()) }
+    }
+
+    /// What has not been written yet. Held text fails if it outgrew its limit.
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        self.outcome.map(|()| self.bytes)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    #[inline]
+    pub fn put(&mut self, bytes: impl AsRef<[u8]>) {
+        if self.bytes.len() > self.limit {
+            self.make_room();
+        }
+        self.bytes.extend_from_slice(bytes.as_ref());
+    }
+
+    pub fn parts(&mut self, parts: &[&[u8]]) {
+        parts.iter().for_each(|part| self.put(part));
+    }
+
+    /// Lets `write!` append.
+    pub fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
+        self.put([]);
+        self.bytes.write_fmt(arguments).expect("a vector takes any bytes");
+    }
+
+    /// Ends a line that damage has cut short.
+    pub fn end_line(&mut self) {
+        if self.bytes.last().is_some_and(|&byte| byte != b'\n') {
+            self.put("\n");
+        }
+    }
+
+    /// Four 32-bit words a line, then the bytes that are left over.
+    pub fn hex_dump(&mut self, data: &[u8]) {
+        let (lines, rest) = data.as_chunks::<16>();
+        for bytes in lines {
+            let mut line = *b"0x00000000 0x00000000 0x00000000 0x00000000\n";
+            for (place, word) in line.as_chunks_mut::<11>().0.iter_mut().zip(bytes.as_chunks().0) {
+                place[2..10].copy_from_slice(&hex_digits(u32::from_le_bytes(*word)));
+            }
+            self.put(line);
+        }
+        let (words, bytes) = rest.as_chunks();
+        for &word in words {
+            self.parts(&[b"0x", &hex_digits(u32::from_le_bytes(word)), b" "]);
+        }
+        for &byte in bytes {
+            self.parts(&[b"0x", &hex_digits(byte.into())[6..], b" "]);
+        }
+        self.put("\n");
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        if self.outcome.is_ok() {
+            self.outcome = match &mut self.out {
+                Some(out) => out.write_all(&self.bytes),
+                None => Err(io::ErrorKind::OutOfMemory.into()),
+            };
+        }
+        self.bytes.clear();
+    }
+}
+
+/// Spreads the nibbles over the bytes of one register, and turns them all into digits at once.
+#[inline]
+fn hex_digits(word: u32) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let mut nibbles = u64::from(word);
+    nibbles = (nibbles | nibbles << 16) & 0x0000_ffff_0000_ffff;
+    nibbles = (nibbles | nibbles << 8) & 0x00ff_00ff_00ff_00ff;
+    nibbles = (nibbles | nibbles << 4) & (0x0f * ONES);
+    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
+    (nibbles + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes()
+}
+
+/// A number as C's `%#x` prints it, which leaves out the prefix of 0.
+pub struct Hex<T>(pub T);
+
+impl<T: Copy + Into<u64>> fmt::Display for Hex<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (value, width) = (self.0.into(), f.width().unwrap_or(0));
+        if value == 0 { write!(f, "{:>width$}", "0") } else { write!(f, "{value:#width$x}") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hex_digits_are_those_of_the_standard_library() {
+        for word in [0, 0x0123_4567, 0x89ab_cdef, 0xa9f0_0f9a, u32::MAX] {
+            assert_eq!(hex_digits(word), format!("{word:08x}").as_bytes());
+        }
+    }
+}
