@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use cudump_spec::Description;
 
-const FAMILIES: [&str; 3] = ["kepler", "maxwell", "volta"];
+const FAMILIES: [&str; 5] = ["tesla", "fermi", "kepler", "maxwell", "volta"];
 
 fn main() {
     println!("cargo::rerun-if-changed=descriptions");

@@ -3,16 +3,25 @@ use std::fmt;
 use crate::Instruction;
 use crate::tables::{Bundle, CANDIDATES, FORMS, Form, INSTRUCTION_SETS, Pattern, STARTS, ShortField};
 
+/// Marks half of a long word that starts between two 8-byte boundaries. No form matches it.
+const MISALIGNED: u128 = 1 << 64;
+
 /// The instructions of one GPU architecture.
 pub struct InstructionSet {
     pub(crate) sm: u32,
+    pub(crate) syntax: Syntax,
+    pub(crate) has_semicolon: bool,
     pub(crate) word_size: u8,
+    /// The words of 4 bytes.
+    pub(crate) short: Option<Pattern>,
     pub(crate) bundle: Option<Bundle>,
     /// Where this set's part of each array begins.
     pub(crate) starts: u32,
     pub(crate) candidates: u32,
     pub(crate) opcode: ShortField,
     pub(crate) guard: ShortField,
+    /// The words that always run, where the guard's own bits do not say so.
+    pub(crate) unguarded: Pattern,
     pub(crate) scheduling: u128,
     pub(crate) stall: ShortField,
     pub(crate) no_yield: ShortField,
@@ -24,6 +33,18 @@ pub struct InstructionSet {
     pub(crate) idle: Pattern,
     pub(crate) stalling: Pattern,
     pub(crate) paired: Pattern,
+}
+
+/// A way to write instructions. Mnemonics, modifiers and operands, asked for one by one, are always NVIDIA's current ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Syntax {
+    /// That of the last NVIDIA release that knew the architecture.
+    Nvidia,
+    /// That of cuobjdump 4.0, up to sm_30.
+    Cuda4,
+    /// That of the nouveau project's disassemblers, up to sm_30. Tesla's exit flag is a second line.
+    Nouveau,
 }
 
 /// A word that no form describes.
@@ -39,6 +60,8 @@ pub struct Slot {
     pub address: u64,
     /// Its bits, as [`InstructionSet::decode`] takes them.
     pub word: u128,
+    /// The bytes that it takes.
+    pub size: u8,
     /// Whether it is no instruction, but holds the scheduling bits of the next few.
     pub is_control: bool,
 }
@@ -49,21 +72,45 @@ impl InstructionSet {
         INSTRUCTION_SETS.iter().find(|set| set.sm == number)
     }
 
-    /// The bytes that an instruction takes: 8, or 16 from sm_70 on.
+    /// The same instructions as they print in another syntax, if the architecture has it.
+    pub fn in_syntax(&self, syntax: Syntax) -> Option<&'static Self> {
+        INSTRUCTION_SETS.iter().find(|set| set.sm == self.sm && set.syntax == syntax)
+    }
+
+    /// Whether the compiler schedules the instructions, as it does from sm_30 on.
+    pub fn is_scheduled(&self) -> bool {
+        self.bundle.is_some() || self.word_size == 16
+    }
+
+    /// The bytes that an instruction takes: 8, or 16 from sm_70 on. Tesla also has words of 4.
     #[inline]
     pub fn word_size(&self) -> usize {
         self.word_size.into()
     }
 
+    #[inline]
+    pub(crate) fn size_of(&self, word: u128) -> usize {
+        if self.short.is_some_and(|short| short.matches(word)) { 4 } else { self.word_size() }
+    }
+
     /// Splits code into words. Control words are found by their place, so `code` must start where a function does,
-    /// or a multiple of 64 bytes after that. Bytes after the last whole word are left out.
+    /// or a multiple of 64 bytes after that. Bytes after the last whole word are left out. Tesla's short words come
+    /// in pairs: whatever follows the first of a pair takes 4 bytes too, and is unknown if it is not short.
     #[inline]
     pub fn slots<'a>(&'static self, mut code: &'a [u8], address: u64) -> impl Iterator<Item = Slot> + use<'a> {
         let (mut offset, mut shares) = (0u64, 0);
         std::iter::from_fn(move || {
-            let mut slot = Slot { address: address.wrapping_add(offset), word: 0, is_control: false };
+            let mut slot =
+                Slot { address: address.wrapping_add(offset), word: 0, size: self.word_size, is_control: false };
             if self.word_size == 16 {
                 slot.word = u128::from_le_bytes(*code.first_chunk()?);
+            } else if let Some(short) = self.short {
+                let half = u32::from_le_bytes(*code.first_chunk()?).into();
+                (slot.word, slot.size) = match (short.matches(half), offset % 8) {
+                    (true, _) => (half, 4),
+                    (false, 0) => (u64::from_le_bytes(*code.first_chunk()?).into(), 8),
+                    (false, _) => (half | MISALIGNED, 4),
+                };
             } else {
                 slot.word = u64::from_le_bytes(*code.first_chunk()?).into();
             }
@@ -77,7 +124,7 @@ impl InstructionSet {
                     shares >>= share_width;
                 }
             }
-            (code, offset) = (&code[self.word_size()..], offset + u64::from(self.word_size));
+            (code, offset) = (&code[slot.size.into()..], offset + u64::from(slot.size));
             Some(slot)
         })
     }

@@ -29,7 +29,7 @@ impl Instruction {
         };
         add(self.form.pattern.mask(), "opcode", self.mnemonic());
         if self.details().guard_file.is_some() {
-            add(set.guard.mask(), "guard", self.guard_text());
+            add(set.guard.mask() | set.unguarded.mask(), "guard", self.guard_text());
         }
         self.pieces(self.details().modifiers).iter().for_each(|(mask, text)| add(*mask, "modifier", text));
         for (&steps, number) in self.details().operands.of(&OPERANDS).iter().zip(1..) {
@@ -43,11 +43,14 @@ impl Instruction {
             (set.wait, "wait mask"),
             (set.reuse, "reuse"),
         ];
-        schedule.iter().for_each(|(field, role)| add(field.mask(), role, ""));
+        if set.is_scheduled() {
+            schedule.iter().for_each(|(field, role)| add(field.mask(), role, ""));
+        }
 
         let shares = set.bundle.map_or(0, |bundle| bundle.share_width);
-        let mut left =
-            fields.iter().fold(u128::MAX >> (128 - 8 * set.word_size - shares), |left, field| left & !field.mask);
+        let mut left = fields
+            .iter()
+            .fold(u128::MAX >> (128 - 8 * self.size() - usize::from(shares)), |left, field| left & !field.mask);
         let hidden =
             self.details().accesses.of(&crate::tables::ACCESSES).iter().map(|access| &NUMBERS[access.first as usize]);
         for number in hidden {
@@ -90,6 +93,10 @@ impl Instruction {
                     choosing |=
                         tests.chain([patterns]).flat_map(|test| test.of(&PATTERNS)).fold(0, |m, p| m | p.mask());
                     steps = &steps[count.into()..];
+                }
+                Step::Select(patterns, count) => {
+                    choosing |= patterns.of(&PATTERNS).iter().fold(0, |mask, pattern| mask | pattern.mask());
+                    steps = &steps[if patterns.any_pattern_matches(self.word) { 0 } else { count.into() }..];
                 }
                 Step::Skip(count) => steps = &steps[count.into()..],
             }

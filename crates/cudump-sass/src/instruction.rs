@@ -6,7 +6,7 @@ use crate::{InstructionSet, Operand, Register};
 const TRUE_PREDICATE: u8 = 7;
 
 /// A decoded instruction. Its parts are read from the word when asked for, and [`Display`](fmt::Display) gives
-/// NVIDIA's text.
+/// its text in the [`Syntax`](crate::Syntax) of its instruction set.
 #[derive(Clone, Copy)]
 pub struct Instruction {
     pub(crate) set: &'static InstructionSet,
@@ -19,7 +19,7 @@ pub struct Instruction {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Guard {
-    /// The predicate that is tested.
+    /// The predicate that is tested. On Tesla it is a condition register, and the text says for what.
     pub predicate: Register,
     /// Whether it must be false.
     pub negated: bool,
@@ -44,7 +44,13 @@ impl Instruction {
         let bits = self.set.guard.get(self.word) as u8;
         let (number, negated) = (bits & 7, bits > 7);
         let predicate = Register { file: self.details().guard_file?, number, is_constant: number == TRUE_PREDICATE };
-        (negated || !predicate.is_constant).then_some(Guard { predicate, negated })
+        let is_tested = (negated || !predicate.is_constant) && !self.set.unguarded.matches(self.word);
+        is_tested.then_some(Guard { predicate, negated })
+    }
+
+    /// The bytes that it takes.
+    pub fn size(&self) -> usize {
+        self.set.size_of(self.word)
     }
 
     /// The operands in a listing's order, with those that it leaves out because they have their default value.
@@ -59,8 +65,8 @@ impl Instruction {
         let payloads = self.operands().fold(0, |mask, operand| mask | operand.nan_bits());
         let fields = [self.set.stall, self.set.no_yield, self.set.write_barrier, self.set.read_barrier, self.set.wait];
         let scheduled = if self.set.stalling.matches(self.word) { &fields[..] } else { &fields[1..] };
-        !scheduled.iter().fold(self.details().settled | self.set.reuse.mask(), |mask, field| mask | field.mask())
-            | payloads
+        let shown = self.operands().fold(self.details().settled, |mask, operand| mask | operand.shown_bits());
+        !scheduled.iter().fold(shown | self.set.reuse.mask(), |mask, field| mask | field.mask()) | payloads
     }
 
     /// The word's bits under [`unprinted_mask`](Self::unprinted_mask).

@@ -23,7 +23,7 @@ mod print;
 mod schedule;
 mod tables;
 
-pub use decode::{InstructionSet, Slot, UnknownWord};
+pub use decode::{InstructionSet, Slot, Syntax, UnknownWord};
 pub use fields::Field;
 pub use instruction::{Guard, Instruction};
 pub use meaning::{Access, Class, Flow};

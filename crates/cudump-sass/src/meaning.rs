@@ -105,7 +105,7 @@ impl Instruction {
         if details.flows_when.any_pattern_matches(self.word) { details.flow } else { Flow::Next }
     }
 
-    /// The address that it names relative to its own, if that does not depend on a register.
+    /// The address in the same code that it names, if that does not depend on a register.
     pub fn target(&self) -> Option<i64> {
         match self.operands().find(|operand| operand.kind() == OperandKind::Target)?.values().next() {
             Some(Value::Target(address)) => Some(address),

@@ -71,6 +71,10 @@ pub enum RegisterFile {
     Barrier,
     /// `CC`, the condition code of GPUs before Volta.
     ConditionCode,
+    /// `A1` to `A4`, which hold addresses on Tesla.
+    Address,
+    /// `C0` to `C3`, Tesla's condition codes.
+    Condition,
     /// `PR`: the predicates as one register, of which the instruction's mask picks some.
     AllPredicates,
     /// `UPR`, likewise.
@@ -81,7 +85,7 @@ impl Operand {
     /// What the operand refers to.
     pub fn kind(&self) -> OperandKind {
         let bracketed = self.texts().find_map(|text| text.split_once('['));
-        match (bracketed.map(|(space, _)| space.trim_start_matches(['-', '~', '|'])), self.values().next()) {
+        match (bracketed.map(|(space, _)| space.trim_matches(['-', '~', '|', ' '])), self.values().next()) {
             (Some("c" | "cx"), _) => OperandKind::Constant,
             (Some(_), _) => OperandKind::Address,
             (None, Some(Value::Register(_))) => OperandKind::Register,
@@ -142,6 +146,12 @@ impl Operand {
         String::from_utf8_lossy(&text[..length]).into_owned()
     }
 
+    /// The bits of the registers and numbers in its text.
+    pub(crate) fn shown_bits(&self) -> u128 {
+        Parts::shown(self.steps, self.word)
+            .fold(0, |mask, part| if let Part::Number(number) = part { mask | number.mask() } else { mask })
+    }
+
     pub(crate) fn nan_bits(&self) -> u128 {
         Parts::complete(self.steps, self.word).fold(0, |mask, part| match part {
             Part::Number(number) if matches!(self.value(number), Value::Float(value) if value.is_nan()) => {
@@ -188,6 +198,8 @@ impl fmt::Display for Register {
             RegisterFile::Predicate => ("P", "T"),
             RegisterFile::UniformPredicate => ("UP", "T"),
             RegisterFile::Barrier => ("B", ""),
+            RegisterFile::Address => ("A", ""),
+            RegisterFile::Condition => ("C", ""),
             RegisterFile::ConditionCode => return f.write_str("CC"),
             RegisterFile::AllPredicates => return f.write_str("PR"),
             RegisterFile::AllUniformPredicates => return f.write_str("UPR"),

@@ -17,7 +17,7 @@ impl Instruction {
         Spelling::at(self.form.guards + self.set.guard.get(self.word)).as_str()
     }
 
-    /// Writes everything after the guard, with the closing `;`, and returns its length.
+    /// Writes everything after the guard, with the closing `;` if the syntax has one, and returns its length.
     /// Bytes beyond that length may be overwritten.
     #[inline]
     pub fn write_operation(&self, text: &mut [u8; TEXT_CAPACITY]) -> usize {
@@ -41,7 +41,7 @@ impl Instruction {
         let spaced = usize::from(!self.is_idle());
         text[end] = b' ';
         text[end + spaced] = b';';
-        end + spaced + 1
+        end + spaced + usize::from(self.set.has_semicolon)
     }
 }
 

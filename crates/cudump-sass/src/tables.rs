@@ -3,7 +3,7 @@
 //! They hold indices and no pointers, so that the loader has nothing to relocate.
 
 use crate::float::FloatFormat;
-use crate::{Class, Flow, InstructionSet, Register, RegisterFile};
+use crate::{Class, Flow, InstructionSet, Register, RegisterFile, Syntax};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
@@ -17,6 +17,8 @@ mod files {
     pub const UP: RegisterFile = RegisterFile::UniformPredicate;
     pub const B: RegisterFile = RegisterFile::Barrier;
     pub const CC: RegisterFile = RegisterFile::ConditionCode;
+    pub const A: RegisterFile = RegisterFile::Address;
+    pub const C: RegisterFile = RegisterFile::Condition;
     pub const PR: RegisterFile = RegisterFile::AllPredicates;
     pub const UPR: RegisterFile = RegisterFile::AllUniformPredicates;
 }
@@ -94,6 +96,8 @@ pub enum Step {
     Number(u32),
     /// Skips some steps unless one of the patterns matches.
     SkipUnless(Span, u16),
+    /// The same between different operands, so that it also counts when nothing is left out.
+    Select(Span, u16),
     Skip(u16),
 }
 
@@ -102,6 +106,8 @@ pub struct Number {
     pub kind: Kind,
     field: Span,
     inverted: bool,
+    /// Whether a target counts from the start of the code.
+    absolute: bool,
     shift: u8,
     bias: i64,
 }
@@ -212,8 +218,8 @@ impl Number {
         let signed = (raw.wrapping_shl(64 - width) as i64).wrapping_shr(64 - width);
         let (value, origin) = match self.kind {
             Kind::Signed => (signed, 0),
-            Kind::Target => (signed, next as i64),
-            Kind::Register(..) | Kind::Unsigned | Kind::Float(_) => (raw as i64, 0),
+            Kind::Target if !self.absolute => (signed, next as i64),
+            Kind::Register(..) | Kind::Unsigned | Kind::Target | Kind::Float(_) => (raw as i64, 0),
         };
         (value << self.shift).wrapping_add(self.bias).wrapping_add(origin)
     }
@@ -262,7 +268,8 @@ impl Iterator for Parts {
                 }
                 Step::Number(index) => return Some(Part::Number(&NUMBERS[index as usize])),
                 Step::SkipUnless(patterns, _) if self.abbreviate && patterns.any_pattern_matches(self.word) => 0,
-                Step::SkipUnless(_, count) | Step::Skip(count) => count,
+                Step::Select(patterns, _) if patterns.any_pattern_matches(self.word) => 0,
+                Step::SkipUnless(_, count) | Step::Select(_, count) | Step::Skip(count) => count,
                 Step::Text(..) => 0,
             };
             self.steps = &self.steps[skipped.into()..];

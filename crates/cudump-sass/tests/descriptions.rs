@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cudump_sass::{Access, Class, Instruction, InstructionSet};
+use cudump_sass::{Access, Class, Instruction, InstructionSet, Syntax};
 use cudump_spec::{Description, Entry, Family, Pattern};
 
 fn families() -> Vec<(PathBuf, Description)> {
@@ -15,19 +15,25 @@ fn families() -> Vec<(PathBuf, Description)> {
         .collect()
 }
 
-/// (architecture, word, address, text)
-fn saved_cases(folder: &Path, family: &Family) -> Vec<(u32, u128, u64, String)> {
+/// In the order of a family's `syntax` lines, after the usual one.
+const SYNTAXES: [Syntax; 3] = [Syntax::Nvidia, Syntax::Cuda4, Syntax::Nouveau];
+
+/// (architecture, word, address, text in each syntax)
+fn saved_cases(folder: &Path, family: &Family) -> Vec<(u32, u128, u64, Vec<String>)> {
     let mut cases = Vec::new();
     for line in fs::read_to_string(folder.join("cases.tsv")).unwrap().lines().filter(|line| !line.starts_with('#')) {
-        let [on, word, address, text] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [on, word, address, ref texts @ ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        assert_eq!(texts.len(), 1 + family.syntaxes.len(), "{line}");
+        let texts: Vec<String> = texts.iter().map(|text| text.replace("\\n", "\n")).collect();
         let (word, address) = (u128::from_str_radix(word, 16).unwrap(), u64::from_str_radix(address, 16).unwrap());
-        cases.extend(family.ranges(on.split(' ')).unwrap().into_iter().map(|sm| (sm, word, address, text.into())));
+        cases.extend(family.ranges(on.split(' ')).unwrap().into_iter().map(|sm| (sm, word, address, texts.clone())));
     }
     cases
 }
 
 struct Sample<'a> {
-    family: &'a Family,
+    description: &'a Description,
+    sm: u32,
     entry: &'a Entry,
     word: u128,
     next: u64,
@@ -39,11 +45,13 @@ fn for_each_sample(check: impl Fn(Sample)) {
     let mut rng = fastrand::Rng::with_seed(7);
     for (_, description) in families() {
         let family = &description.family;
-        let used = u128::MAX >> (128 - family.word_bits - family.bundle.map_or(0, |bundle| bundle.share_width));
         for &sm in &family.architectures {
+            let bits = family.word_bits + family.bundle_on(sm).map_or(0, |bundle| bundle.share_width);
             let described = cudump_spec::InstructionSet::new(&description, sm).unwrap();
             let compiled = InstructionSet::for_sm(sm).unwrap();
             for entry in &described.0 {
+                let is_short = family.short.is_some_and(|short| entry.form.pattern.is_within(short));
+                let used = u128::MAX >> (128 - if is_short { bits / 2 } else { bits });
                 let [a, b, c] = [(); 3].map(|()| rng.u128(..));
                 let members =
                     [a, a & b & c, a | b | c, 0, !0].map(|near| entry.domain.example(Pattern::default(), near & used));
@@ -53,7 +61,8 @@ fn for_each_sample(check: impl Fn(Sample)) {
                     match (described.find(word), compiled.decode(word, address)) {
                         (Some(entry), Ok(instruction)) => {
                             check(Sample {
-                                family,
+                                description: &description,
+                                sm,
                                 entry,
                                 word,
                                 next: address + compiled.word_size() as u64,
@@ -77,11 +86,13 @@ fn assembled(instruction: &Instruction, gap: &str) -> String {
 }
 
 #[test]
-fn saved_words_print_as_the_reference_printed_them() {
+fn saved_words_print_their_saved_text() {
     for (folder, description) in families() {
-        for (sm, word, address, text) in saved_cases(&folder, &description.family) {
-            let printed = InstructionSet::for_sm(sm).unwrap().decode(word, address).map(|decoded| decoded.to_string());
-            assert_eq!(printed, Ok(text), "sm_{sm} {word:#x}");
+        for (sm, word, address, texts) in saved_cases(&folder, &description.family) {
+            for (syntax, text) in SYNTAXES.into_iter().zip(texts) {
+                let set = InstructionSet::for_sm(sm).unwrap().in_syntax(syntax).unwrap();
+                assert_eq!(set.decode(word, address).map(|decoded| decoded.to_string()), Ok(text), "sm_{sm} {word:#x}");
+            }
         }
     }
 }
@@ -91,7 +102,7 @@ fn every_form_has_a_saved_word_on_each_of_its_architectures() {
     for (folder, description) in families() {
         let cases = saved_cases(&folder, &description.family);
         for &sm in &description.family.architectures {
-            let decode = |case: &(u32, u128, u64, String)| InstructionSet::for_sm(sm).unwrap().decode(case.1, 0).ok();
+            let decode = |case: &(u32, u128, u64, _)| InstructionSet::for_sm(sm).unwrap().decode(case.1, 0).ok();
             let reached: HashSet<_> =
                 cases.iter().filter(|case| case.0 == sm).filter_map(decode).map(|i| i.source()).collect();
             assert!(!reached.is_empty(), "sm_{sm} has no forms");
@@ -99,7 +110,7 @@ fn every_form_has_a_saved_word_on_each_of_its_architectures() {
                 description.forms.iter().filter(|form| form.architectures.contains(&sm)).map(|form| &form.location)
             {
                 let is_reached = reached.contains(&(&location.file, location.line as u32));
-                assert!(is_reached, "{location} has no case on sm_{sm}: run `cargo xtask probe {sm}`");
+                assert!(is_reached, "{location} has no case on sm_{sm}: add one, or run `cargo xtask probe {sm}`");
             }
         }
     }
@@ -107,9 +118,10 @@ fn every_form_has_a_saved_word_on_each_of_its_architectures() {
 
 #[test]
 fn the_tables_say_what_the_descriptions_say() {
-    for_each_sample(|Sample { family, entry, word, next, instruction }| {
+    for_each_sample(|Sample { description, entry, word, next, instruction, .. }| {
+        let family = &description.family;
         let (expected, text) = (entry.form.print(word, next), instruction.to_string());
-        assert_eq!(instruction.guard_text(), entry.form.guard_text(family.guard.get(word)));
+        assert_eq!(instruction.guard_text(), family.guard_text(&entry.form, family.guard.get(word)));
         let operation = text[instruction.guard_text().len()..].trim_start();
         assert!(matches!(operation.strip_prefix(&expected), Some(";" | " ;")), "{instruction:?}: {expected}");
         assert_eq!(assembled(&instruction, entry.form.gap()), expected, "{}", entry.location);
@@ -129,12 +141,36 @@ fn the_tables_say_what_the_descriptions_say() {
 }
 
 #[test]
+fn every_syntax_prints_what_it_describes_and_reads_back() {
+    for_each_sample(|Sample { description, sm, entry, word, next, instruction }| {
+        let family = &description.family;
+        for (described, &syntax) in family.syntaxes.iter().zip(&SYNTAXES[1..]) {
+            let form = description.resolve_in(&description.forms[entry.source], sm, described).unwrap();
+            let set = InstructionSet::for_sm(sm).unwrap().in_syntax(syntax).unwrap();
+            let respelled = set.decode(word, next - set.word_size() as u64).unwrap();
+            let guard = family.guard_text(&form, family.guard.get(word));
+            let expected =
+                format!("{guard} {}{}", form.print(word, next), if described.is_verbatim { "" } else { ";" });
+            assert_eq!(respelled.to_string(), expected.trim_start(), "{}", entry.location);
+            assert_eq!(respelled.source(), instruction.source());
+
+            let texts: Vec<String> = form.templates().map(|template| template.print(word, next)).collect();
+            let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+            let unprinted = Pattern::like(word, instruction.unprinted_mask());
+            assert!(form.encode(&texts, unprinted, next).is_some(), "{}: {respelled:?}", entry.location);
+        }
+    });
+}
+
+#[test]
 fn a_decoded_instruction_encodes_to_the_same_bits() {
-    for_each_sample(|Sample { family, entry, word, next, instruction }| {
+    for_each_sample(|Sample { description, entry, word, next, instruction, .. }| {
+        let family = &description.family;
+        let has_guard_prefix = entry.form.guard.is_some() && family.unguarded.is_none();
         let (schedule, unprinted) = (instruction.schedule(), instruction.unprinted_mask());
         let guard = instruction.guard().map_or(7, |guard| guard.predicate.number + 8 * u8::from(guard.negated));
         let fields = [
-            (if entry.form.guard.is_some() { family.guard.clone() } else { Default::default() }, guard),
+            (if has_guard_prefix { family.guard.clone() } else { Default::default() }, guard),
             (family.field("stall"), schedule.stall),
             (family.field("no_yield"), u8::from(!schedule.yields)),
             (family.field("read_barrier"), schedule.read_barrier.unwrap_or(7)),

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use crate::resolve::Resolver;
 use crate::syntax::{self, Block};
-use crate::{Architecture, Error, Family, FloatFormat, Form, Kind, Location, Pattern};
+use crate::{Architecture, Error, Family, FloatFormat, Form, Kind, Location, Pattern, Syntax};
 
-const CLAUSES: [&str; 8] = ["on", "opcode", "match", "except", "guard", "barriers", "reads", "writes"];
+const CLAUSES: [&str; 9] = ["on", "opcode", "match", "except", "guard", "barriers", "reads", "writes", "as"];
 
 #[derive(Debug, Default)]
 pub struct Description {
@@ -16,7 +16,7 @@ pub struct Description {
     pub forms: Vec<FormSource>,
     /// By mnemonic.
     pub(crate) classes: HashMap<String, String>,
-    /// By mnemonic, or by a flag such as `.S`.
+    /// By mnemonic, by a flag such as `.S`, or by a test such as `32:2=1`.
     pub(crate) flows: BTreeMap<String, String>,
     pub(crate) definitions: HashMap<String, Block>,
 }
@@ -57,7 +57,7 @@ impl Description {
             blocks.extend(syntax::blocks(name, text)?);
         }
         // Other lines refer to these, from any file.
-        let first = ["register", "opcode", "architectures"];
+        let first = ["syntax", "register", "opcode", "architectures"];
         blocks.sort_by_key(|block| std::cmp::Reverse(first.iter().position(|&keyword| keyword == block.keyword)));
         let mut description = Self::default();
         for block in blocks {
@@ -76,8 +76,9 @@ impl Description {
     fn add(&mut self, block: &Block, words: &[String]) -> Result<(), String> {
         match (block.keyword.as_str(), words) {
             ("form", _) => self.forms.push(self.form_source(block)?),
-            ("table" | "part", [name, ..]) => {
+            ("table" | "part" | "variant", [name, ..]) => {
                 let name = name.split(':').next().unwrap_or(name);
+                name.split_once('/').map(|(_, syntax)| self.family.syntax(syntax)).transpose()?;
                 if Kind::built_in(FloatFormat::ALL).any(|kind| kind.name() == name)
                     || self.family.has_register_class(name)
                 {
@@ -131,6 +132,11 @@ impl Description {
         Resolver::new(self, architecture).form(source)
     }
 
+    /// The same form with the texts of another syntax.
+    pub fn resolve_in(&self, source: &FormSource, architecture: Architecture, syntax: &Syntax) -> Result<Form, Error> {
+        Resolver::new(self, architecture).form_in(source, syntax)
+    }
+
     /// The names of tables and parts, each with the words of its definition.
     pub fn definitions(&self) -> Result<BTreeMap<String, Vec<String>>, Error> {
         self.definitions.iter().map(|(name, block)| Ok((name.clone(), block.words()?))).collect()
@@ -139,6 +145,10 @@ impl Description {
 
 impl FormSource {
     pub fn mnemonic(&self) -> &str {
-        self.template.split(['.', '{', ' ', '[']).next().unwrap_or_default()
+        mnemonic(&self.template)
     }
+}
+
+pub(crate) fn mnemonic(template: &str) -> &str {
+    template.split(['.', '{', ' ', '[']).next().unwrap_or_default()
 }

@@ -1,6 +1,9 @@
 //! From text back to bits, which shows that a description loses nothing. An assembler could start from here.
 
-use crate::{FloatFormat, Form, Kind, Number, Pattern, Piece, Table, Template};
+use crate::{Bits, Choice, FloatFormat, Form, Kind, Number, Pattern, Piece, Table, Template};
+
+/// Up to this many bits are tried out to keep a word from all the cases of a choice.
+const MOST_TRIED_BITS: u32 = 5;
 
 /// Tries the rest of the text, under what is known of the word so far.
 type Rest<'a> = &'a dyn Fn(&str, Pattern) -> Option<u128>;
@@ -54,9 +57,23 @@ impl Reader {
                     let mut ways = case.tests.iter().fold(vec![known], narrow).into_iter();
                     ways.find_map(|known| self.pieces(&case.template.0, text, known, rest))
                 };
-                choice.cases.iter().find_map(case).or_else(|| self.pieces(&choice.otherwise.0, text, known, rest))
+                choice.cases.iter().find_map(case).or_else(|| self.otherwise(choice, text, known, rest))
             }
         }
+    }
+
+    /// The tested bits are left open if they can be. Only this text may tell that they are not zero.
+    fn otherwise(&self, choice: &Choice, text: &str, known: Pattern, rest: Rest) -> Option<u128> {
+        let settle = |text: &str, known: Pattern| {
+            let tested = choice.cases.iter().flat_map(|case| &case.tests).fold(0, |all, test| all | test.bits.mask());
+            let open = Bits::of_mask(tested & !known.mask);
+            let is_otherwise = |known: &Pattern| !choice.cases.iter().any(|case| case.holds(known.value));
+            let is_worth_trying = !is_otherwise(&known) && open.width() <= MOST_TRIED_BITS;
+            let values = (1..=open.all_ones()).take_while(|_| is_worth_trying);
+            let settled = values.filter_map(|value| known.and(open.equal_to(value))).filter(is_otherwise);
+            [known].into_iter().chain(settled).find_map(|known| rest(text, known))
+        };
+        self.pieces(&choice.otherwise.0, text, known, &settle)
     }
 
     /// The bits for which the number would print as `token`, if any do.
@@ -69,7 +86,7 @@ impl Reader {
                 let raw = float_bits(*format, token.trim_end().parse().ok()?);
                 (raw >> (format.width() - number.bits.width())) as i64
             }
-            Kind::Unsigned | Kind::Signed | Kind::Target => {
+            Kind::Unsigned | Kind::Signed | Kind::Target | Kind::Address => {
                 let magnitude = u64::from_str_radix(magnitude.strip_prefix("0x")?, 16).ok()? as i64;
                 if negative { magnitude.wrapping_neg() } else { magnitude }
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::syntax::integer;
-use crate::{Bits, FloatFormat, Pattern, RegisterClass};
+use crate::{Bits, FloatFormat, Form, Pattern, RegisterClass};
 
 /// The number in `sm_90`.
 pub type Architecture = u32;
@@ -19,13 +19,19 @@ pub struct Family {
     pub kin: Vec<(Architecture, Architecture)>,
     /// How many bits an instruction takes in memory.
     pub word_bits: u8,
+    /// The words that take half as many.
+    pub short: Option<Pattern>,
     pub bundle: Option<Bundle>,
+    bundled: Vec<Architecture>,
     /// The bits by which the decoder looks forms up.
     pub opcode: Bits,
     /// Whether forms may use some of those bits for operands.
     pub opcode_varies: bool,
     /// A predicate's number, then its negation.
     pub guard: Bits,
+    /// Where the guard is only a register's number, which the templates print: the words that always run.
+    pub unguarded: Option<Pattern>,
+    pub syntaxes: Vec<Syntax>,
     pub schedule: BTreeMap<String, Bits>,
     /// A NOP, with scheduling bits that are legal for every instruction.
     pub filler: u128,
@@ -39,6 +45,16 @@ pub struct Family {
     ignored: Vec<(u128, Vec<Architecture>)>,
     states: Vec<(String, Pattern, Vec<Architecture>)>,
     registers: Vec<(RegisterClass, Vec<Architecture>)>,
+}
+
+/// Another way to write the family's instructions.
+#[derive(Debug)]
+pub struct Syntax {
+    pub name: String,
+    /// Whether each form has a text of its own, to which no guard, comma or semicolon is added.
+    pub is_verbatim: bool,
+    /// Register classes by their usual name, as this syntax writes them.
+    pub(crate) registers: BTreeMap<String, RegisterClass>,
 }
 
 /// A control word and the instructions after it. Forms see each one's share of it just above their own bits.
@@ -61,6 +77,19 @@ impl Family {
             ("architectures", _) => self.architectures = words.iter().map(|w| number(w)).collect::<Result<_, _>>()?,
             ("kin", [name, relative]) => self.kin.push((number(name)?, self.ranges([relative])?[0])),
             ("word", [bits]) if bits == "64" || bits == "128" => self.word_bits = integer(bits)? as u8,
+            ("short", [_, ..]) => self.short = Some(pattern(words)?),
+            ("syntax", [name, verbatim @ ..]) if verbatim.is_empty() || verbatim == ["verbatim"] => {
+                let (name, is_verbatim) = (name.clone(), !verbatim.is_empty());
+                self.syntaxes.push(Syntax { name, is_verbatim, registers: BTreeMap::new() });
+            }
+            ("rename", [name, prefix, constant @ ..]) if constant.len() < 2 => {
+                let (name, syntax) = name.split_once('/').ok_or("`rename` takes CLASS/SYNTAX")?;
+                let class = self.registers.iter().find(|(class, _)| class.name == name);
+                let width = class.ok_or(format!("there is no register class `{name}`"))?.0.width;
+                let class = RegisterClass { name: prefix.clone(), width, constant: constant.first().cloned() };
+                let syntax = self.syntax(syntax)?;
+                self.syntaxes[syntax].registers.insert(name.into(), class);
+            }
             ("bundle", [count, share, mark @ ..]) => {
                 let (instructions, share) = (integer(count)? as u8, share.parse::<Bits>()?);
                 if !(instructions + 1).is_power_of_two() || u32::from(instructions) * share.width() > 64 {
@@ -68,6 +97,7 @@ impl Family {
                 }
                 let (share_start, share_width) = (share.0[0], share.width() as u8);
                 self.bundle = Some(Bundle { instructions, share_start, share_width, mark: pattern(mark)? });
+                self.bundled = on;
             }
             ("opcode", [bits]) => self.opcode = bits.parse()?,
             ("opcode", [bits, varies]) if varies == "varies" => {
@@ -76,6 +106,9 @@ impl Family {
             ("nans", [quiet]) if quiet == "quiet" => self.quiet_nans = on,
             ("ignored", [bits]) => self.ignored.push((bits.parse::<Bits>()?.mask(), on)),
             ("guard", [bits]) => self.guard = bits.parse()?,
+            ("guard", [bits, unless, tests @ ..]) if unless == "unless" => {
+                (self.guard, self.unguarded) = (bits.parse()?, Some(pattern(tests)?));
+            }
             ("filler", [hex]) => self.filler = word(hex)?,
             ("prologue", _) => self.prologue = words.iter().map(|hex| word(hex)).collect::<Result<_, _>>()?,
             ("exit", [hex]) => self.exit = word(hex)?,
@@ -121,6 +154,20 @@ impl Family {
             [first, .., last] => Some(format!("sm{first}..sm{last}")),
         };
         runs.filter_map(spell).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The index of a syntax.
+    pub(crate) fn syntax(&self, name: &str) -> Result<usize, String> {
+        self.syntaxes.iter().position(|syntax| syntax.name == name).ok_or(format!("there is no syntax `{name}`"))
+    }
+
+    pub fn bundle_on(&self, architecture: Architecture) -> Option<Bundle> {
+        self.bundle.filter(|_| self.bundled.contains(&architecture))
+    }
+
+    /// What stands before the mnemonic for the value of the guard's bits.
+    pub fn guard_text(&self, form: &Form, value: u64) -> String {
+        if self.unguarded.is_some() { String::new() } else { form.guard_text(value) }
     }
 
     pub fn register_classes(&self, architecture: Architecture) -> Vec<RegisterClass> {

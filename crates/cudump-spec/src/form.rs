@@ -61,6 +61,8 @@ pub struct Table {
 pub struct Choice {
     pub cases: Vec<Case>,
     pub otherwise: Template,
+    /// Whether the cases are different operands, and not shorter ways to write `otherwise`.
+    pub is_variant: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -184,6 +186,18 @@ impl Template {
         all
     }
 
+    /// Prints `shown` for the words in whose text the number stands, and `hidden` for the others.
+    pub fn where_shown(&self, number: &Number, shown: &Self, hidden: &Self) -> Self {
+        let is_it = |piece: &Piece| matches!(piece, Piece::Number(other) if other == number);
+        self.0.iter().fold(hidden.clone(), |hidden, piece| match piece {
+            Piece::Choice(choice) if choice.templates().flat_map(Self::pieces).any(is_it) => {
+                Self(vec![Piece::Choice(choice.map(|case| case.where_shown(number, shown, &hidden)))])
+            }
+            _ if is_it(piece) => shown.clone(),
+            _ => hidden,
+        })
+    }
+
     /// The bits that the text depends on.
     pub fn support(&self) -> u128 {
         let own = |piece: &Piece| match piece {
@@ -224,7 +238,7 @@ impl Choice {
     /// The same choice between other templates.
     pub fn map(&self, change: impl Fn(&Template) -> Template) -> Self {
         let case = |case: &Case| Case { tests: case.tests.clone(), template: change(&case.template) };
-        Self { cases: self.cases.iter().map(case).collect(), otherwise: change(&self.otherwise) }
+        Self { cases: self.cases.iter().map(case).collect(), otherwise: change(&self.otherwise), ..*self }
     }
 }
 

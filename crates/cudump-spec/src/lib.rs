@@ -23,7 +23,7 @@ pub use compile::{Compiled, compile};
 pub use description::{Description, FormSource};
 pub use domain::{Domain, Pattern, cover};
 pub use error::{Error, Location};
-pub use family::{Architecture, Bundle, Family};
+pub use family::{Architecture, Bundle, Family, Syntax};
 pub use form::{Access, Barriers, Case, Choice, Form, Piece, Table, Template, Test};
 pub use instruction_set::{Entry, InstructionSet};
 pub use number::{FloatFormat, Kind, Number, RegisterClass};

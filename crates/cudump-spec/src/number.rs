@@ -87,6 +87,8 @@ pub enum Kind {
     Signed,
     /// A signed distance from the next instruction, printed as an address.
     Target,
+    /// An address in the code, counted from its start.
+    Address,
     /// Bits fewer than the format's are its leading ones.
     Float(FloatFormat),
 }
@@ -94,7 +96,7 @@ pub enum Kind {
 impl Kind {
     /// Those that every description has.
     pub fn built_in(floats: [FloatFormat; 5]) -> impl Iterator<Item = Self> {
-        [Self::Unsigned, Self::Signed, Self::Target].into_iter().chain(floats.map(Self::Float))
+        [Self::Unsigned, Self::Signed, Self::Target, Self::Address].into_iter().chain(floats.map(Self::Float))
     }
 
     pub fn name(&self) -> &str {
@@ -103,6 +105,7 @@ impl Kind {
             Self::Unsigned => "uint",
             Self::Signed => "int",
             Self::Target => "target",
+            Self::Address => "address",
             Self::Float(format) => format.name,
         }
     }
@@ -129,7 +132,7 @@ impl Number {
         let spare = 64 - self.bits.width();
         let signed = (raw.wrapping_shl(spare) as i64).wrapping_shr(spare);
         let (value, origin) = match &self.kind {
-            Kind::Register(_) | Kind::Unsigned => (raw as i64, 0),
+            Kind::Register(_) | Kind::Unsigned | Kind::Address => (raw as i64, 0),
             Kind::Signed => (signed, 0),
             Kind::Target => (signed, next as i64),
             Kind::Float(format) => ((raw << (format.width() - self.bits.width())) as i64, 0),
@@ -142,7 +145,7 @@ impl Number {
         match &self.kind {
             Kind::Register(class) => class.spell(value),
             Kind::Signed | Kind::Target if value < 0 => format!("-{:#x}", value.unsigned_abs()),
-            Kind::Unsigned | Kind::Signed | Kind::Target => format!("{value:#x}"),
+            Kind::Unsigned | Kind::Signed | Kind::Target | Kind::Address => format!("{value:#x}"),
             Kind::Float(format) => format.spell(value as u64),
         }
     }

@@ -1,10 +1,11 @@
 //! Gives the words of a form their meaning on one architecture.
 
+use crate::description::mnemonic;
 use crate::syntax::{self, Block, integer};
 use crate::{
     Access, Architecture, Barriers, Bits, Case, Choice, Description, Error, FloatFormat, Form, FormSource, Kind,
 };
-use crate::{Location, Number, Pattern, Piece, RegisterClass, Table, Template, Test};
+use crate::{Location, Number, Pattern, Piece, RegisterClass, Syntax, Table, Template, Test};
 
 const MAX_TABLE_BITS: u32 = 14;
 const MAX_PART_DEPTH: usize = 16;
@@ -15,6 +16,8 @@ pub struct Resolver<'a> {
     floats: [FloatFormat; 5],
     opcode: u128,
     depth: usize,
+    /// Whose tables, parts and register names come before the usual ones.
+    syntax: Option<&'a Syntax>,
 }
 
 /// A fault that is either placed already, in a table or part, or belongs to the line being read.
@@ -46,44 +49,77 @@ impl<'a> Resolver<'a> {
     pub fn new(description: &'a Description, architecture: Architecture) -> Self {
         let family = &description.family;
         let (classes, floats) = (family.register_classes(architecture), family.float_formats(architecture));
-        Self { description, classes, floats, opcode: family.opcode_on(architecture).mask(), depth: 0 }
+        Self { description, classes, floats, opcode: family.opcode_on(architecture).mask(), depth: 0, syntax: None }
     }
 
     pub fn form(&mut self, source: &FormSource) -> Result<Form, Error> {
         self.unplaced_form(source).map_err(|fault| fault.at(&source.location))
     }
 
-    fn unplaced_form(&mut self, source: &FormSource) -> Result<Form, Fault> {
-        let (head, operands) =
-            source.template.split_at(source.template.find([' ', '[']).unwrap_or(source.template.len()));
-        let unspaced = operands.starts_with('[');
-        let (mnemonic, modifiers) = head.split_at(source.mnemonic().len());
-        if source.opcode.value & !self.opcode != 0 {
-            return Err("the opcode has a bit that this architecture ignores".to_owned().into());
+    pub fn form_in(&mut self, source: &FormSource, syntax: &'a Syntax) -> Result<Form, Error> {
+        let form = self.form(source)?;
+        self.syntax = Some(syntax);
+        self.respelled(form, source, syntax).map_err(|fault| fault.at(&source.location))
+    }
+
+    fn respelled(&mut self, form: Form, source: &FormSource, syntax: &Syntax) -> Result<Form, Fault> {
+        let own = source.clauses.iter().find_map(|(keyword, arguments)| match &arguments[..] {
+            [name, template] if keyword == "as" && *name == syntax.name => Some(template),
+            _ => None,
+        });
+        let text = match (own, syntax.is_verbatim) {
+            (Some(template), true) => Form { modifiers: self.template(template)?, ..Form::default() },
+            (None, true) => return Err(format!("the form has no `as {}`", syntax.name).into()),
+            (own, false) => {
+                let guard = form.guard.as_ref().and_then(|class| self.class(&class.name)).cloned();
+                Form { guard, ..self.text(own.unwrap_or(&source.template))? }
+            }
+        };
+        if let Some(word) = text.domain().exceptions.iter().find_map(|&gap| form.domain().example(gap, 0)) {
+            return Err(format!("a table of syntax `{}` has no spelling for {word:#x}", syntax.name).into());
         }
+        let Form { mnemonic, modifiers, operands, unspaced, guard, .. } = text;
+        Ok(Form { exceptions: form.domain().exceptions, mnemonic, modifiers, operands, unspaced, guard, ..form })
+    }
+
+    /// A form that has only the mnemonic, modifiers and operands of the template.
+    fn text(&mut self, template: &str) -> Result<Form, Fault> {
+        let (head, operands) = template.split_at(template.find([' ', '[']).unwrap_or(template.len()));
+        let unspaced = operands.starts_with('[');
+        let (mnemonic, modifiers) = head.split_at(mnemonic(template).len());
         if mnemonic.is_empty() {
             return Err("a form starts with its mnemonic".to_owned().into());
         }
         let operands = operands.split(", ").map(str::trim).filter(|operand| !operand.is_empty());
-        let mut form = Form {
+        Ok(Form {
             mnemonic: mnemonic.into(),
             modifiers: self.template(modifiers)?,
             operands: operands.map(|operand| self.template(operand)).collect::<Result<_, _>>()?,
             unspaced,
+            ..Form::default()
+        })
+    }
+
+    fn unplaced_form(&mut self, source: &FormSource) -> Result<Form, Fault> {
+        if source.opcode.value & !self.opcode != 0 {
+            return Err("the opcode has a bit that this architecture ignores".to_owned().into());
+        }
+        let mut form = Form {
             guard: self.class("P").cloned(),
             pattern: Pattern::like(source.opcode.value, source.opcode.mask & self.opcode),
-            class: self.description.classes.get(mnemonic).cloned(),
-            ..Form::default()
+            class: self.description.classes.get(source.mnemonic()).cloned(),
+            ..self.text(&source.template)?
         };
-        form.flow = self.flow(&form);
+        form.flow = self.flow(&form)?;
         for (keyword, arguments) in &source.clauses {
             match (keyword.as_str(), arguments.as_slice()) {
                 ("on", _) | ("opcode", [_]) => {}
+                ("as", [name, _]) => _ = self.description.family.syntax(name)?,
                 ("match", _) => form.pattern = self.pattern(form.pattern, arguments)?,
                 ("except", [_, ..]) => form.exceptions.push(self.pattern(Pattern::default(), arguments)?),
                 ("reads" | "writes", _) => {
                     for word in arguments {
-                        form.accesses.push(self.access(keyword == "writes", word)?);
+                        form.accesses.extend(self.accesses(keyword == "writes", word)?);
                     }
                 }
                 ("guard", [name]) if name == "none" => form.guard = None,
@@ -101,8 +137,8 @@ impl<'a> Resolver<'a> {
         Ok(form)
     }
 
-    /// That of the mnemonic, or else that of a flag among the modifiers.
-    fn flow(&self, form: &Form) -> Option<(String, Pattern)> {
+    /// That of the mnemonic, or else that of a flag among the modifiers, or else that of a test that the opcode allows.
+    fn flow(&mut self, form: &Form) -> Result<Option<(String, Pattern)>, Fault> {
         let flows = &self.description.flows;
         let flagged = |piece: &Piece| match piece {
             Piece::Table(Table { bits, entries }) if bits.width() == 1 => {
@@ -111,16 +147,33 @@ impl<'a> Resolver<'a> {
             _ => None,
         };
         let always = flows.get(&form.mnemonic).map(|flow| (flow.clone(), Pattern::default()));
-        always.or_else(|| form.modifiers.0.iter().find_map(flagged))
+        let mut found = always.or_else(|| form.modifiers.0.iter().find_map(flagged));
+        for (test, flow) in flows.iter().filter(|(member, _)| member.contains('=')) {
+            let words = self.pattern(Pattern::default(), std::slice::from_ref(test))?;
+            found = found.or(words.and(form.pattern).map(|_| (flow.clone(), words)));
+        }
+        Ok(found)
     }
 
-    /// A register, and in brackets how many: a number, or a table or part that prints one.
-    fn access(&mut self, writes: bool, word: &str) -> Result<Access, Fault> {
+    /// A register, or a part for each register that it shows. In brackets is how many: a number, or a table or part
+    /// that prints one.
+    fn accesses(&mut self, writes: bool, word: &str) -> Result<Vec<Access>, Fault> {
         let (register, count) = word.strip_suffix(']').and_then(|word| word.split_once('[')).unwrap_or((word, "1"));
-        let first = match self.class(register) {
-            Some(class) if class.width == 0 => Number::plain(Kind::Register(class.clone()), Bits::default()),
-            _ => self.single_number(register)?,
+        let operand = match self.class(register) {
+            Some(class) if class.width == 0 => {
+                Template(vec![Piece::Number(Number::plain(Kind::Register(class.clone()), Bits::default()))])
+            }
+            _ => self.placeholder(register)?,
         };
+        let mut registers = Vec::new();
+        for piece in operand.pieces() {
+            match piece {
+                Piece::Number(number @ Number { kind: Kind::Register(_), .. }) if !registers.contains(&number) => {
+                    registers.push(number);
+                }
+                _ => {}
+            }
+        }
         let count = if count.parse::<u8>().is_ok() { Template::text(count) } else { self.placeholder(count)? };
         let is_count = |piece: &&Piece| match piece {
             Piece::Text(text) => text.parse::<u8>().is_ok(),
@@ -130,10 +183,14 @@ impl<'a> Resolver<'a> {
             Piece::Choice(choice) => choice.templates().all(|template| template.0.len() < 2),
             Piece::Number(_) => false,
         };
-        if !matches!(first.kind, Kind::Register(_)) || count.0.len() > 1 || !count.pieces().iter().all(is_count) {
+        if registers.is_empty() || count.0.len() > 1 || !count.pieces().iter().all(is_count) {
             return Err(format!("`{word}` is not a register and a count").into());
         }
-        Ok(Access { writes, first, count })
+        let access = |first: &Number| {
+            let count = operand.where_shown(first, &count, &Template::text("0"));
+            Access { writes, first: first.clone(), count }
+        };
+        Ok(registers.into_iter().map(access).collect())
     }
 
     fn single_number(&mut self, text: &str) -> Result<Number, Fault> {
@@ -144,7 +201,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn class(&self, name: &str) -> Option<&RegisterClass> {
-        self.classes.iter().find(|class| class.name == name)
+        let renamed = self.syntax.and_then(|syntax| syntax.registers.get(name));
+        renamed.or_else(|| self.classes.iter().find(|class| class.name == name))
     }
 
     fn pattern(&mut self, mut pattern: Pattern, words: &[String]) -> Result<Pattern, Fault> {
@@ -162,7 +220,7 @@ impl<'a> Resolver<'a> {
         let (subject, values) = word.split_once('=').ok_or(format!("`{word}` is not like BITS=VALUE"))?;
         let number = match subject.starts_with(|first: char| first.is_ascii_digit()) {
             true => Number::plain(Kind::Unsigned, subject.parse()?),
-            false => self.single_number(subject)?,
+            false => Resolver { syntax: None, classes: self.classes.clone(), ..*self }.single_number(subject)?,
         };
         let value = |text: &str| match number.constant_register() {
             Some((raw, name)) if name == text => Ok(raw),
@@ -172,7 +230,9 @@ impl<'a> Resolver<'a> {
         Ok(Test { bits: number.bits, values })
     }
 
-    fn template(&mut self, mut text: &str) -> Result<Template, Fault> {
+    fn template(&mut self, text: &str) -> Result<Template, Fault> {
+        let text = text.replace("\\n", "\n");
+        let mut text = text.as_str();
         let mut template = Template::default();
         while let Some((before, rest)) = text.split_once('{') {
             template.push(Piece::Text(before.into()));
@@ -212,12 +272,14 @@ impl<'a> Resolver<'a> {
     }
 
     fn kind(&self, name: &str) -> Option<Kind> {
-        let registers = self.classes.iter().cloned().map(Kind::Register);
-        registers.chain(Kind::built_in(self.floats)).find(|kind| kind.name() == name)
+        let register = self.class(name).cloned().map(Kind::Register);
+        register.or_else(|| Kind::built_in(self.floats).find(|kind| kind.name() == name))
     }
 
     fn definition(&self, name: &str, keyword: &str) -> Result<&'a Block, String> {
-        let found = self.description.definitions.get(name).filter(|block| block.keyword == keyword);
+        let definitions = &self.description.definitions;
+        let own = self.syntax.and_then(|syntax| definitions.get(&format!("{name}/{}", syntax.name)));
+        let found = own.or(definitions.get(name)).filter(|block| (block.keyword == "table") == (keyword == "table"));
         found.ok_or(format!("there is no {keyword} `{name}`"))
     }
 
@@ -230,7 +292,7 @@ impl<'a> Resolver<'a> {
             ([_], [cases @ .., (location, last)]) if last.len() == 2 && last[0] == "else" => {
                 let cases = cases.iter().map(|(at, words)| within(at, self.case(words))).collect::<Result<_, _>>()?;
                 let otherwise = within(location, self.template(&last[1]))?;
-                Ok(Template(vec![Piece::Choice(Choice { cases, otherwise })]))
+                Ok(Template(vec![Piece::Choice(Choice { cases, otherwise, is_variant: block.keyword == "variant" })]))
             }
             _ => Err("a part is one template, or `when` lines and an `else` line".to_owned().into()),
         };
@@ -258,7 +320,7 @@ fn number(kind: Kind, inverted: bool, place: &str) -> Result<Number, String> {
     let (usual, most) = match &kind {
         Kind::Register(class) => (class.width.into(), 8),
         Kind::Float(format) => (format.width(), format.width()),
-        Kind::Unsigned | Kind::Signed | Kind::Target => (1, 64),
+        Kind::Unsigned | Kind::Signed | Kind::Target | Kind::Address => (1, 64),
     };
     let bits = bits_or_start(place, usual)?;
     if bits.width() > most {

@@ -28,7 +28,7 @@ pub fn blocks(file: &str, text: &str) -> Result<Vec<Block>, Error> {
     let mut blocks: Vec<Block> = Vec::new();
     for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
         let location = Location { file: file.clone(), line: number };
-        let line = line.split('#').next().unwrap_or(line).trim_end();
+        let line = without_comment(line).trim_end();
         if line.is_empty() {
             continue;
         }
@@ -45,6 +45,11 @@ pub fn blocks(file: &str, text: &str) -> Result<Vec<Block>, Error> {
         }
     }
     Ok(blocks)
+}
+
+fn without_comment(line: &str) -> &str {
+    let is_outside_quotes = |&start: &usize| line[..start].matches('"').count().is_multiple_of(2);
+    line.match_indices('#').map(|(start, _)| start).find(is_outside_quotes).map_or(line, |start| &line[..start])
 }
 
 /// Splits at spaces outside double quotes, and drops the quotes.

@@ -98,6 +98,42 @@ fn text_encodes_and_shared_spellings_are_not_settled() {
 }
 
 #[test]
+fn an_address_counts_from_the_start_of_the_code() {
+    assert_eq!(print("form JUMP {address@8:8*4}\n on sm1 opcode 1", 1, 0xff01).unwrap(), "JUMP 0x3fc");
+}
+
+#[test]
+fn a_variant_is_read_only_where_it_shows_a_register() {
+    let text = "variant b\n when 8=1 \"{uint@16:4}\"\n else \"{Ra}\"\nform ADD {b}\n on sm1 opcode 1 reads b[2]";
+    let form = &set(text, 1).0[0].form;
+    assert_eq!([0x4_0001, 0x4_0101].map(|word| form.accesses[0].registers(word)), [4..6, 4..4]);
+}
+
+#[test]
+fn a_flow_can_hang_on_a_test() {
+    let set = set("flow exit 0,8=3\nform A\n on sm1 opcode 1\nform B\n on sm1 opcode 2", 1);
+    let flows: Vec<_> = set.0.iter().map(|entry| entry.form.flow.clone()).collect();
+    assert_eq!(flows, [Some(("exit".into(), Pattern::like(!0, 0x101))), None]);
+}
+
+#[test]
+fn a_syntax_has_its_own_registers_tables_parts_and_templates() {
+    let text = r##"
+syntax old
+syntax plain verbatim
+rename R/plain $r 0
+table size/old:2 0=.32 1=.64 2=.128
+part place "[{Ra}]"
+part place/old "g [{Ra}]"
+form LD{size@8} {place}
+  on sm1 opcode 1  as plain "ld # {place}\nexit"
+"##;
+    let description = describe(text).unwrap();
+    let print = |syntax| description.resolve_in(&description.forms[0], 1, syntax).unwrap().print(0xf_0001, 0);
+    assert_eq!(description.family.syntaxes.iter().map(print).collect::<Vec<_>>(), ["LD.32 g [RZ]", "ld # [0]\nexit"]);
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     assert_eq!(print("\u{feff}form A {Ra} # é\r\n\ton sm1 opcode 1\r\n", 1, 0x2_0001).unwrap(), "A R2");
 }
@@ -136,6 +172,11 @@ fn mistakes_name_their_line() {
         ("part p \"{p}\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: the part is defined by itself"),
         ("part p\n when 8=1 \"x\"\nform A {p}\n on sm1 opcode 1", "test.isa:1: a part is one template"),
         ("part p\n when 8 \"x\"\n else \"\"\nform A {p}\n on sm1 opcode 1", "test.isa:2: `8` is not like BITS=VALUE"),
+        ("part p/old \"x\"", "test.isa:1: there is no syntax `old`"),
+        ("form A\n on sm1 opcode 1 as old \"B\"", "test.isa:1: there is no syntax `old`"),
+        ("syntax old\nrename Q/old q", "test.isa:2: there is no register class `Q`"),
+        ("syntax plain verbatim\nform A\n on sm1 opcode 1", "test.isa:2: the form has no `as plain`"),
+        ("syntax old\ntable size/old:2 0=\nform A{size@8}\n on sm1 opcode 1", "`old` has no spelling for 0x101"),
         ("part p \"x", "test.isa:1: a quote is not closed"),
         (" on sm1", "test.isa:1: an indented line"),
         ("from A", "test.isa:1: `from` is no keyword"),

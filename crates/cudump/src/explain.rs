@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use cudump_binary::Target;
-use cudump_sass::{Access, Instruction, InstructionSet, Schedule};
+use cudump_sass::{Access, Instruction, InstructionSet, Schedule, Syntax};
 
 use crate::console::{Console, Outcome, Output, Stop};
 
@@ -15,12 +15,13 @@ Usage: cudump explain --arch sm_XX [--address HEX] [--control HEX] HEX [HEX]
 Shows an instruction's text, what each of its bits means, what it reads and writes,
 and the line of the description that decoded it.
 
-The word is one number, or from sm_70 on also its two halves in a listing's order, the low one first.
+The word is one number, or its two halves with the low one first, as a listing shows them from sm_70 on
+and a text cubin does.
 
 Options:
   --arch sm_XX    The architecture. Required.
   --address HEX   Where the word stands, which branch targets count from. The default is the first place for one.
-  --control HEX   Before sm_70: the control word of its bundle, which holds its scheduling fields.
+  --control HEX   From sm_30 to sm_62: the control word of its bundle, which holds its scheduling fields.
 
 Example:
   cudump explain --arch sm_90 0x0000000402027981 0x000ea2000c1e1900
@@ -53,8 +54,20 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
         let (word, number) = (word & u128::MAX >> (128 - 8 * set.word_size()), target.number);
         Stop::fatal(format_args!("no form in {DESCRIPTIONS} describes {word:#x} on sm_{number}"))
     })?;
+    let out = &mut console.out;
+    writeln!(out, "{instruction}\n")?;
+    for (label, syntax) in [("4.0", Syntax::Cuda4), ("nouveau", Syntax::Nouveau)] {
+        if let Some(Ok(respelled)) = set.in_syntax(syntax).map(|set| set.decode(word, address)) {
+            writeln!(out, "{label:10}{}", respelled.to_string().replace('\n', "; "))?;
+        }
+    }
     let is_scheduled = set.word_size() == 16 || request.control.is_some();
-    Ok(write(&mut console.out, &instruction, word, is_scheduled)?)
+    let schedule = match (set.is_scheduled(), is_scheduled) {
+        (false, _) => "left to the GPU".into(),
+        (true, false) => "needs --control".into(),
+        (true, true) => describe(instruction.schedule()),
+    };
+    Ok(write(out, &instruction, word, &schedule, is_scheduled)?)
 }
 
 impl Request {
@@ -94,9 +107,13 @@ impl Request {
             (&[word], 16) if self.has_all_digits => word,
             (&[low, high], 16) if is_half(low | high) => high << 64 | low,
             (&[word], 8) if is_half(word) => word,
+            (&[low, high], 8) if (low | high) >> 32 == 0 => high << 32 | low,
             (_, 16) => return Err(Stop::fatal("Give one word of 128 bits in hex, or its low and its high half")),
-            _ => return Err(Stop::fatal("Give one word of 64 bits in hex")),
+            _ => return Err(Stop::fatal("Give one word of 64 bits in hex, or its low and its high half")),
         };
+        if word >> 32 != 0 && set.slots(&word.to_le_bytes(), 0).next().is_some_and(|slot| slot.size == 4) {
+            return Err(Stop::fatal("The low half is a whole instruction of 32 bits; give it alone"));
+        }
         let address = self.address.unwrap_or(if set.word_size() == 16 { 0 } else { 8 });
         let Some(control) = self.control else { return Ok((word, address)) };
         // A stretch that holds any bundle, filled so that the word has its control word wherever it stands.
@@ -105,7 +122,8 @@ impl Request {
         let has_control =
             |slot: &cudump_sass::Slot| slot.address == address % 64 && !slot.is_control && set.word_size() == 8;
         let slot = set.slots(&code, 0).find(has_control).filter(|_| set.slots(&code, 0).any(|slot| slot.is_control));
-        let misplaced = "--control is for a control word before sm_70, and for an --address after it in its bundle";
+        let misplaced =
+            "--control is for a control word from sm_30 to sm_62, and for an --address after it in its bundle";
         Ok((slot.ok_or_else(|| Stop::fatal(misplaced))?.word, address))
     }
 }
@@ -118,23 +136,24 @@ fn hex<T: TryFrom<u128>>(text: &str) -> Outcome<T> {
         .ok_or_else(|| Stop::fatal(format_args!("'{text}' is not a hex number of at most {} bits", 8 * size_of::<T>())))
 }
 
-fn write(out: &mut Output, instruction: &Instruction, word: u128, is_scheduled: bool) -> io::Result<()> {
+fn write(
+    out: &mut Output,
+    instruction: &Instruction,
+    word: u128,
+    schedule: &str,
+    is_scheduled: bool,
+) -> io::Result<()> {
     let list = |accesses: Vec<Access>| match &accesses[..] {
         [] => "nothing".to_owned(),
         _ => accesses.iter().map(Access::to_string).collect::<Vec<_>>().join(", "),
     };
     let (file, line) = instruction.source();
-    writeln!(out, "{instruction}\n")?;
     writeln!(out, "form      {DESCRIPTIONS}/{file}:{line}")?;
     writeln!(out, "class     {:?}", instruction.class())?;
     writeln!(out, "flow      {:?}", instruction.flow())?;
     writeln!(out, "reads     {}", list(instruction.reads().collect()))?;
     writeln!(out, "writes    {}", list(instruction.writes().collect()))?;
-    writeln!(
-        out,
-        "schedule  {}",
-        if is_scheduled { describe(instruction.schedule()) } else { "needs --control".into() }
-    )?;
+    writeln!(out, "schedule  {schedule}")?;
 
     let mut rows = vec![["bits", "value", "role", "prints"].map(String::from)];
     let mut unprinted = String::new();

@@ -70,7 +70,7 @@ const TOOL: Tool<Key> = Tool {
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let Some(command_line) = TOOL.parse(arguments, console)? else { return Ok(()) };
     let target = architecture(command_line.last(Key::Architecture))?;
-    let decoder = Decoder::for_sm(target.number);
+    let decoder = Decoder::for_sm(target.number).in_syntax(command_line.release.syntax);
     if decoder.set.is_none() {
         return Err(Stop::fatal(format_args!("cudump cannot disassemble code for {target}")));
     }
@@ -97,7 +97,7 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     if let Some(unknown) = unknown.into_iter().reduce(|earlier, later| earlier.and(later)) {
         console.error(format_args!("{path}: {unknown}"))?;
     }
-    match binary.bytes().len() % decoder.word_size {
+    match decoder.leftover(binary.bytes()) {
         0 => Ok(()),
         rest => Ok(console
             .error(format_args!("{path}: the last word has only {rest} of its bytes; the file looks truncated"))?),

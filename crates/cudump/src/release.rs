@@ -1,6 +1,7 @@
 //! The releases of NVIDIA's tools whose layouts cudump has, and all that differs between them.
 
 use cudump_binary::{Cubin, EntryKind, Target};
+use cudump_sass::Syntax;
 
 use crate::console::{Outcome, Stop};
 
@@ -9,6 +10,8 @@ const VARIABLE: &str = "CUDUMP_COMPAT";
 #[derive(Debug, PartialEq)]
 pub struct Release {
     pub name: &'static str,
+    /// How it spells the instructions up to sm_30.
+    pub syntax: Syntax,
     pub cuobjdump: Cuobjdump,
     pub nvdisasm: Nvdisasm,
 }
@@ -65,8 +68,12 @@ pub enum NoteLayout {
 #[derive(Debug, PartialEq)]
 pub struct Nvdisasm {}
 
-pub static V13_5: Release = Release { name: "13.5", cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
-pub static V12_9: Release = Release { name: "12.9", cuobjdump: CUOBJDUMP_12_9, nvdisasm: NVDISASM_12_9 };
+pub static V13_5: Release =
+    Release { name: "13.5", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
+pub static V12_9: Release =
+    Release { name: "12.9", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_12_9, nvdisasm: NVDISASM_12_9 };
+pub static V4_0: Release =
+    Release { name: "4.0", syntax: Syntax::Cuda4, cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
 
 const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {
     oldest_listed: 50,
@@ -132,7 +139,7 @@ const NVDISASM_13_5: Nvdisasm = Nvdisasm {};
 const NVDISASM_12_9: Nvdisasm = Nvdisasm {};
 
 /// The newest comes first, and is the default.
-static RELEASES: [&Release; 2] = [&V13_5, &V12_9];
+static RELEASES: [&Release; 3] = [&V13_5, &V12_9, &V4_0];
 
 impl Cuobjdump {
     /// The architecture that the release finds in a cubin.

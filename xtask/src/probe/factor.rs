@@ -33,7 +33,7 @@ pub fn template(rows: &[Row], bits: u128, fields: &[&Variable], may_split: bool)
     }
     states.sort_by_key(|(tests, _)| tests.len());
     let otherwise = sequence(&states[0].1, bits, may_split).expect("ordinary rows have the numbers of the base");
-    let mut choice = Choice { cases: Vec::new(), otherwise };
+    let mut choice = Choice { cases: Vec::new(), otherwise, is_variant: false };
     for (tests, members) in &states[1..] {
         let valid: Vec<&Row> = members.iter().copied().filter(|row| row.text.is_some()).collect();
         let cases = corrections(&choice, tests, &valid, bits);

@@ -8,8 +8,13 @@ use std::fmt::Write;
 
 use self::array::{Array, Texts};
 use crate::{
-    Architecture, Bits, Description, Entry, Error, Family, Form, InstructionSet, Location, Pattern, Piece, Template,
+    Architecture, Bits, Description, Domain, Entry, Error, Family, Form, InstructionSet, Location, Pattern, Piece,
+    Template,
 };
+
+/// The decoder sets this bit in a long word that starts between two 8-byte boundaries, which no GPU runs.
+const MISALIGNED: Pattern = Pattern { mask: 1 << 64, value: 1 << 64 };
+const NEVER: Pattern = Pattern { mask: 0, value: 1 };
 
 /// The files that the generated module consists of.
 #[derive(Debug)]
@@ -71,6 +76,7 @@ pub fn compile(descriptions: &[Description]) -> Result<Compiled, Error> {
 }
 
 impl Compiler {
+    /// Adds the architecture once for each syntax. All of them decode alike, to forms that share their details.
     fn instruction_set(&mut self, description: &Description, sm: Architecture) -> Result<(), Error> {
         let family = &description.family;
         let mut by_opcode = vec![Vec::new(); 1 << family.opcode.width()];
@@ -78,12 +84,17 @@ impl Compiler {
             let key = (entry.location.clone(), entry.form.clone());
             let number = *self.form_numbers.entry(key).or_insert(self.forms.len());
             if number == self.forms.len() {
-                self.form(family, entry).map_err(|message| entry.location.error(message))?;
+                let respell = |syntax| description.resolve_in(&description.forms[entry.source], sm, syntax);
+                let respelled = family.syntaxes.iter().map(respell).collect::<Result<Vec<_>, _>>()?;
+                for form in [&entry.form].into_iter().chain(&respelled) {
+                    self.form(family, form, &entry.domain).map_err(|message| entry.location.error(message))?;
+                }
+                self.details(family, entry);
             }
             let open = Bits::of_mask(family.opcode.mask() & !entry.form.pattern.mask);
             for word in (0..=open.all_ones()).map(|value| open.set(entry.form.pattern.value, value)) {
                 if entry.domain.example(Pattern::like(word, family.opcode.mask()), 0).is_some() {
-                    by_opcode[family.opcode.get(word) as usize].push(number.to_string());
+                    by_opcode[family.opcode.get(word) as usize].push(number);
                 }
             }
         }
@@ -92,38 +103,30 @@ impl Compiler {
             Some(*end)
         });
         let starts = self.starts.start_of([0].into_iter().chain(ends).map(|start| start.to_string()).collect());
-        let candidates = self.candidates.start_of(by_opcode.concat());
 
-        let short =
-            |bits: &Bits| steps::short_field(bits).ok_or(Error::Missing("opcode, guard or schedule in two runs"));
-        let mut set = format!("starts: {starts}, candidates: {candidates}, ");
-        _ = write!(set, "opcode: {}, guard: {}, ", short(&family.opcode)?, short(&family.guard)?);
-        for name in ["stall", "no_yield", "write_barrier", "read_barrier", "wait", "reuse"] {
-            _ = write!(set, "{name}: {}, ", short(&family.field(name))?);
+        let fields = common_fields(family, sm)?;
+        let others = family.syntaxes.iter().map(|syntax| (syntax.name.as_str(), syntax.is_verbatim));
+        for (offset, (syntax, is_verbatim)) in [("nvidia", false)].into_iter().chain(others).enumerate() {
+            let candidates = by_opcode.iter().flatten().map(|number| (number + offset).to_string()).collect();
+            let set = format!(
+                "syntax: Syntax::{}, has_semicolon: {}, starts: {starts}, candidates: {}, {fields}",
+                variant(syntax),
+                !is_verbatim,
+                self.candidates.start_of(candidates),
+            );
+            let kin = family.kin.iter().filter(|&&(_, relative)| relative == sm).map(|&(kin, _)| kin);
+            self.sets.extend(kin.chain([sm]).map(|sm| format!("InstructionSet {{ sm: {sm}, {set} }}")));
         }
-        let never = Pattern { mask: 0, value: 1 };
-        for (name, otherwise) in [("idle", Pattern::default()), ("stalling", Pattern::default()), ("paired", never)] {
-            _ = write!(set, "{name}: {}, ", pattern(&family.state(name, sm).unwrap_or(otherwise)));
-        }
-        let bundle = family.bundle.map_or("None".into(), |bundle| {
-            let (words, start, width) = (bundle.instructions + 1, bundle.share_start, bundle.share_width);
-            format!(
-                "Some(Bundle {{ words: {words}, share_start: {start}, share_width: {width}, mark: {} }})",
-                pattern(&bundle.mark)
-            )
-        });
-        let (size, scheduling) = (family.word_bits / 8, family.scheduling_bits());
-        _ = write!(set, "word_size: {size}, scheduling: {scheduling:#x}, bundle: {bundle}");
-        let kin = family.kin.iter().filter(|&&(_, relative)| relative == sm).map(|&(kin, _)| kin);
-        self.sets.extend(kin.chain([sm]).map(|sm| format!("InstructionSet {{ sm: {sm}, {set} }}")));
         Ok(())
     }
 
-    fn form(&mut self, family: &Family, entry: &Entry) -> Result<(), String> {
-        let Entry { form, domain, location, .. } = entry;
+    /// Its details must be the next to be added.
+    fn form(&mut self, family: &Family, form: &Form, domain: &Domain) -> Result<(), String> {
         let print = self.program(&steps::listing(form)?, true);
-        let exceptions = self.patterns.add(domain.exceptions.iter().map(pattern).collect());
-        let guards = self.texts.table((0..=family.guard.all_ones()).map(|value| form.guard_text(value)).collect());
+        let misaligned = family.short.map(|_| MISALIGNED);
+        let exceptions = self.patterns.add(domain.exceptions.iter().chain(&misaligned).map(pattern).collect());
+        let guards = (0..=family.guard.all_ones()).map(|value| family.guard_text(form, value)).collect();
+        let guards = self.texts.table(guards);
         let barriers = [(form.barriers.read, "read_barrier"), (form.barriers.write, "write_barrier")];
         let barriers =
             barriers.iter().filter(|(has, _)| *has).fold(0, |mask, (_, name)| mask | family.field(name).mask());
@@ -133,7 +136,11 @@ impl Compiler {
             self.details.len(),
             barriers >> 64,
         ));
+        Ok(())
+    }
 
+    fn details(&mut self, family: &Family, entry: &Entry) {
+        let Entry { form, location, .. } = entry;
         let modifiers = self.program(&form.modifiers, false);
         let operands = form.operands.iter().map(|operand| self.program(operand, false)).collect();
         let operands = self.operands.add(operands);
@@ -144,10 +151,11 @@ impl Compiler {
         let accesses = form.accesses.iter().map(access).collect();
         let accesses = self.accesses.add(accesses);
         let (flow, flows_when) = form.flow.clone().unwrap_or(("next".into(), Pattern::default()));
+        let shows_guard = form.guard.is_some() && family.unguarded.is_none();
         self.details.push(format!(
             "Details {{ settled: {:#x}, mnemonic: {}, modifiers: {modifiers}, operands: {operands}, accesses: {accesses}, \
              guard_file: {}, class: Class::{}, flow: Flow::{}, flows_when: {}, file: {}, line: {} }}",
-            form.settled_bits() | form.guard.as_ref().map_or(0, |_| family.guard.mask()),
+            form.settled_bits() | if shows_guard { family.guard.mask() } else { 0 },
             self.texts.table(vec![form.mnemonic.clone()]),
             form.guard.as_ref().map_or("None".into(), |class| format!("Some(files::{})", class.name)),
             variant(form.class.as_deref().unwrap_or("other")),
@@ -156,8 +164,35 @@ impl Compiler {
             self.texts.table(vec![location.file.to_string()]),
             location.line,
         ));
-        Ok(())
     }
+}
+
+/// The fields of an `InstructionSet` that are the same in every syntax.
+fn common_fields(family: &Family, sm: Architecture) -> Result<String, Error> {
+    let short = |bits: &Bits| steps::short_field(bits).ok_or(Error::Missing("opcode, guard or schedule in two runs"));
+    let mut set = format!("opcode: {}, guard: {}, ", short(&family.opcode)?, short(&family.guard)?);
+    for name in ["stall", "no_yield", "write_barrier", "read_barrier", "wait", "reuse"] {
+        _ = write!(set, "{name}: {}, ", short(&family.field(name))?);
+    }
+    let patterns = [
+        ("idle", family.state("idle", sm).unwrap_or_default()),
+        ("stalling", family.state("stalling", sm).unwrap_or_default()),
+        ("paired", family.state("paired", sm).unwrap_or(NEVER)),
+        ("unguarded", family.unguarded.unwrap_or(NEVER)),
+    ];
+    for (name, words) in patterns {
+        _ = write!(set, "{name}: {}, ", pattern(&words));
+    }
+    let bundle = family.bundle_on(sm).map_or("None".into(), |bundle| {
+        let (words, start, width) = (bundle.instructions + 1, bundle.share_start, bundle.share_width);
+        format!(
+            "Some(Bundle {{ words: {words}, share_start: {start}, share_width: {width}, mark: {} }})",
+            pattern(&bundle.mark)
+        )
+    });
+    let short = family.short.map_or("None".into(), |words| format!("Some({})", pattern(&words)));
+    let (size, scheduling) = (family.word_bits / 8, family.scheduling_bits());
+    Ok(format!("{set}word_size: {size}, short: {short}, scheduling: {scheduling:#x}, bundle: {bundle}"))
 }
 
 /// `tensor-core` is `TensorCore`.

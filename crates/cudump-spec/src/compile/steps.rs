@@ -65,7 +65,9 @@ pub fn short_field(bits: &Bits) -> Option<String> {
 
 /// Whether one look-up can print the pieces.
 fn is_fusable(template: &Template) -> bool {
-    let is_small = |piece: &&Piece| !matches!(piece, Piece::Number(Number { kind: Kind::Target | Kind::Float(_), .. }));
+    let is_small = |piece: &&Piece| {
+        !matches!(piece, Piece::Number(Number { kind: Kind::Target | Kind::Address | Kind::Float(_), .. }))
+    };
     let bits = Bits::of_mask(template.support());
     bits.width() <= MOST_FUSED_BITS
         && short_field(&bits).is_some()
@@ -140,7 +142,7 @@ impl Compiler {
             ),
             Kind::Unsigned => ("Unsigned".into(), 0),
             Kind::Signed => ("Signed".into(), 0),
-            Kind::Target => ("Target".into(), 0),
+            Kind::Target | Kind::Address => ("Target".into(), 0),
             Kind::Float(format) => {
                 let FloatFormat { exponent, fraction, quiets_nans, .. } = format;
                 (
@@ -150,21 +152,24 @@ impl Compiler {
             }
         };
         let (field, shift) = (self.field(&number.bits), number.shift + padding);
+        let absolute = number.kind == Kind::Address;
         let number = format!(
-            "Number {{ kind: Kind::{kind}, field: {field}, inverted: {inverted}, shift: {shift}, bias: {bias} }}"
+            "Number {{ kind: Kind::{kind}, field: {field}, inverted: {inverted}, absolute: {absolute}, shift: {shift}, \
+             bias: {bias} }}"
         );
         self.numbers.start_of(vec![number])
     }
 
     /// Each case is its tests, which skip it on failure, then its template, then a skip to the end.
     fn choice(&mut self, choice: &Choice, fused: bool) -> Vec<String> {
+        let test = if choice.is_variant && !fused { "Select" } else { "SkipUnless" };
         let mut steps = self.sequence(&choice.otherwise, fused);
         for case in choice.cases.iter().rev() {
             let mut body = self.sequence(&case.template, fused);
             body.push(format!("Step::Skip({})", steps.len()));
             for alternatives in alternatives(case).into_iter().rev() {
                 let patterns = self.patterns.add(alternatives.iter().map(pattern).collect());
-                body.insert(0, format!("Step::SkipUnless({patterns}, {})", body.len()));
+                body.insert(0, format!("Step::{test}({patterns}, {})", body.len()));
             }
             steps.splice(0..0, body);
         }

@@ -55,7 +55,7 @@ impl Sass {
         let unknown = (self.disassembly)
             .unknown_words()
             .and_then(|words| Some(within(functions().nth(words.block)?, words.to_string())));
-        let cut = functions().find(|function| function.code.len() % self.decoder.word_size != 0);
+        let cut = functions().find(|function| self.decoder.leftover(function.code) != 0);
         let cut = cut.map(|function| within(function, "the code ends within a word; the cubin looks damaged".into()));
         unknown.into_iter().chain(cut).collect()
     }

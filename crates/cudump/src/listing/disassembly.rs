@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use cudump_sass::{Instruction, TEXT_CAPACITY};
 
+use super::decoder::Word;
 use super::{Block, Decoder, Lines, address_digits};
 use crate::ordered;
 
@@ -55,7 +56,7 @@ pub(super) struct Batch {
 impl Disassembly {
     /// Without an instruction set, every word gets an empty text.
     pub fn new(decoder: Decoder, blocks: &[Block<'_>]) -> Self {
-        let batches = ordered::map(&cut_into_batches(blocks, decoder.word_size), |parts| Batch::new(decoder, parts));
+        let batches = ordered::map(&cut_into_batches(blocks, decoder.least_size), |parts| Batch::new(decoder, parts));
         let mut widths = vec![0; blocks.len()];
         for &(block, width) in batches.iter().flat_map(|batch| &batch.widths) {
             widths[block] = widths[block].max(width);
@@ -108,7 +109,8 @@ impl Batch {
         let mut unknown = None;
         for &(block, part) in parts {
             let mut width = 0;
-            let Ok(()) = decoder.each_word::<Infallible>(part, |address, word, is_control| {
+            let Ok(()) = decoder.each_word::<Infallible>(part, |word| {
+                let Word { address, bits, size, is_control } = word;
                 if is_control {
                     return Ok(());
                 }
@@ -116,11 +118,10 @@ impl Batch {
                     buffer.resize(buffer.len() * 3 / 2, 0);
                 }
                 let (header, text) = buffer[used..used + MAX_RECORD_SIZE].split_at_mut(RECORD_HEADER_SIZE);
-                let (length, overhang, paired) = match decoder.set.map(|set| set.decode(word, address)) {
+                let (length, overhang, paired) = match decoder.set.map(|set| set.decode(bits, address)) {
                     Some(Ok(instruction)) => write_instruction(&instruction, text),
                     Some(Err(_)) => {
-                        let word = word & u128::MAX >> (128 - 8 * decoder.word_size);
-                        let this = UnknownWords { count: 1, block, address, word, word_size: decoder.word_size };
+                        let this = UnknownWords { count: 1, block, address, word: word.in_memory(), word_size: size };
                         unknown = Some(unknown.map_or(this, |earlier: UnknownWords| earlier.and(this)));
                         text[..UNKNOWN_TEXT.len()].copy_from_slice(UNKNOWN_TEXT);
                         (UNKNOWN_TEXT.len(), 0, false)

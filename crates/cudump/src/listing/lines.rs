@@ -1,7 +1,10 @@
 //! The second pass of a listing: addresses, columns and hex words around the text of each instruction.
 
-use std::io;
+use std::io::{self, Write};
 
+use cudump_sass::Syntax;
+
+use super::decoder::Word;
 use super::disassembly::{Batch, RECORD_HEADER_SIZE};
 use super::{Block, Decoder, address_digits};
 use crate::console::Output;
@@ -12,6 +15,10 @@ const TEXT_COLUMN: usize = 31;
 const GAP_BEFORE_WORD: usize = 2;
 const HALF_WORD: &[u8] = b"/* 0x0000000000000000 */\n";
 const HALF_WORD_DIGITS: usize = 5;
+/// What follows the 8 digits of a short word.
+const SHORT_WORD_PADDING: &[u8] = b"        ";
+/// The address and the word, with the spaces after them, in nouveau's syntax.
+const NOUVEAU_TEXT_COLUMN: usize = 27;
 /// How far before the column of the text a pair opens, and what closes it in place of the semicolon.
 const BRACE_OVERHANG: usize = 10;
 const PAIR_END: &[u8] = b"        }\n";
@@ -51,8 +58,11 @@ impl<'a> Lines<'a> {
         width: usize,
         pairs: &mut Pairs,
     ) -> io::Result<()> {
+        if self.decoder.syntax == Syntax::Nouveau {
+            return self.write_like_nouveau(out, block);
+        }
         self.start_template(TEXT_COLUMN + width + PAIR_END.len());
-        self.decoder.each_word(block, |address, _, is_control| {
+        self.decoder.each_word(block, |Word { address, is_control, .. }| {
             if is_control {
                 return Ok(());
             }
@@ -75,6 +85,9 @@ impl<'a> Lines<'a> {
 
     /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
     pub fn write_text_and_words(&mut self, out: &mut Output, block: Block<'_>, width: usize) -> io::Result<()> {
+        if self.decoder.syntax == Syntax::Nouveau {
+            return self.write_like_nouveau(out, block);
+        }
         let column = TEXT_COLUMN + width + GAP_BEFORE_WORD;
         let line_length = column + HALF_WORD.len();
         self.start_template(column);
@@ -82,7 +95,7 @@ impl<'a> Lines<'a> {
         self.template.resize(line_length + column, b' ');
         self.template.extend_from_slice(HALF_WORD);
         let is_wide = self.decoder.word_size == 16;
-        self.decoder.each_word(block, |address, word, is_control| {
+        self.decoder.each_word(block, |Word { address, bits: word, size, is_control }| {
             let record = (!is_control).then(|| self.next_record());
             let (first, second) = self.template.split_at(line_length);
             let lines = out.append(if is_wide {
@@ -95,11 +108,35 @@ impl<'a> Lines<'a> {
             if let Some(record) = record {
                 record.fill(lines, address);
             }
-            write_hex(&mut lines[column + HALF_WORD_DIGITS..], (word as u64).to_be_bytes());
+            let digits = &mut lines[column + HALF_WORD_DIGITS..];
+            if size == 4 {
+                write_hex(digits, (word as u32).to_be_bytes());
+                digits[8..16].copy_from_slice(SHORT_WORD_PADDING);
+            } else {
+                write_hex(digits, (word as u64).to_be_bytes());
+            }
             if is_wide {
                 write_hex(&mut lines[line_length + column + HALF_WORD_DIGITS..], ((word >> 64) as u64).to_be_bytes());
             }
             Ok(())
+        })
+    }
+
+    /// nouveau's tools have one layout: the address, the word and the text. They also show control words.
+    fn write_like_nouveau(&mut self, out: &mut Output, block: Block<'_>) -> io::Result<()> {
+        self.decoder.each_word(block, |word| {
+            let (bits, digits) = (word.in_memory(), 2 * word.size);
+            write!(out, "{:08x}: {:padding$}{bits:0digits$x} ", word.address, "", padding = 16 - digits)?;
+            if word.is_control {
+                out.write_all(b"sched")?;
+                (bits >> 4).to_le_bytes()[..7].iter().try_for_each(|share| write!(out, " {share:#x}"))?;
+                return writeln!(out);
+            }
+            let mut indent = 0;
+            self.next_record().text.split(|&byte| byte == b'\n').try_for_each(|line| {
+                write!(out, "{:1$}", "", std::mem::replace(&mut indent, NOUVEAU_TEXT_COLUMN))?;
+                out.write_parts(&[line, b"\n"])
+            })
         })
     }
 
@@ -111,7 +148,7 @@ impl<'a> Lines<'a> {
 
     #[inline]
     fn next_record(&mut self) -> Record<'a> {
-        if self.records.is_empty() {
+        while self.records.is_empty() {
             self.records = self.batches.next().expect("every word has a record").records();
         }
         let (header, rest) = self.records.split_at(RECORD_HEADER_SIZE);
@@ -172,7 +209,10 @@ mod tests {
     fn listing_for(sm: u32, address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
         let decoder = Decoder::for_sm(sm);
         let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()[..decoder.word_size].to_vec()).collect();
-        let block = Block { address, code: &code };
+        listing_of(decoder, Block { address, code: &code }, with_words)
+    }
+
+    fn listing_of(decoder: Decoder, block: Block<'_>, with_words: bool) -> (String, Disassembly) {
         let disassembly = Disassembly::new(decoder, &[block]);
         let mut file = tempfile::tempfile().unwrap();
         let mut out = Output::new(file.try_clone().unwrap(), false);
@@ -200,6 +240,49 @@ mod tests {
         /*0018*/                   NOP;        /* 0x50b0000000070f00 */
 ";
         assert_eq!(listing_for(52, 0, &words, true).0, expected);
+    }
+
+    fn old_listing(sm: u32, syntax: Syntax, halves: &[u32]) -> String {
+        let code: Vec<u8> = halves.iter().flat_map(|half| half.to_le_bytes()).collect();
+        listing_of(Decoder::for_sm(sm).in_syntax(syntax), Block { address: 0, code: &code }, true).0
+    }
+
+    const TESLA: [u32; 5] = [0x10008a1c, 0x10008c20, 0xd00e0005, 0xa0000781, 0x10008a1c];
+
+    #[test]
+    fn a_short_word_has_eight_digits() {
+        let expected = "        /*0000*/                   MOV32 R7, R5;             /* 0x10008a1c         */
+        /*0004*/                   MOV32 R8, R6;             /* 0x10008c20         */
+        /*0008*/                   GST.U8 global14[R0], R1;  /* 0xa0000781d00e0005 */
+        /*0010*/                   MOV32 R7, R5;             /* 0x10008a1c         */
+";
+        assert_eq!(old_listing(10, Syntax::Nvidia, &TESLA), expected);
+    }
+
+    #[test]
+    fn nouveau_has_the_word_before_the_text() {
+        let expected = "00000000:         10008a1c mov b32 $r7 $r5
+00000004:         10008c20 mov b32 $r8 $r6
+00000008: a0000781d00e0005 st u8 g14[$r0] $r1
+                           exit
+";
+        assert_eq!(old_listing(10, Syntax::Nouveau, &TESLA[..4]), expected);
+        let expected = "00000000: 2000000000004257 sched 0x25 0x4 0x0 0x0 0x0 0x0 0x0
+00000008: 2800400080001de4 mov b32 $r0 c0[0x20]
+";
+        assert_eq!(old_listing(30, Syntax::Nouveau, &[0x4257, 0x20000000, 0x80001de4, 0x28004000]), expected);
+    }
+
+    #[test]
+    fn any_bytes_are_listed_as_tesla_code_across_batches() {
+        let decoder = Decoder::for_sm(10);
+        let code: Vec<u8> = (0..40_000u32).map(|index| (index.wrapping_mul(2_654_435_761) >> 13) as u8).collect();
+        for length in [3, 4, 8192 + 4, 8192 + 7, 16_384 + 12, code.len()] {
+            let code = &code[..length];
+            let sizes: Vec<usize> = decoder.set.unwrap().slots(code, 0).map(|slot| slot.size.into()).collect();
+            assert_eq!(listing_of(decoder, Block { address: 0, code }, true).0.lines().count(), sizes.len());
+            assert_eq!(decoder.leftover(code), length - sizes.iter().sum::<usize>());
+        }
     }
 
     #[test]

@@ -41,6 +41,24 @@ fn a_short_word_gets_its_schedule_from_its_control_word() {
 }
 
 #[test]
+fn a_tesla_word_is_shown_in_every_syntax() {
+    let text = explain("--arch sm_10 0xd00e0005 0xa0000781").success();
+    for row in [
+        "GST.U8 global14[R0], R1;",
+        "4.0 GST.U8 global14 [R0], R1;",
+        "nouveau st u8 g14[$r0] $r1; exit",
+        "flow Exit",
+        "reads R0, R1",
+        "schedule left to the GPU",
+        "9:7 0x0 operand 1 R0",
+    ] {
+        assert!(has_row(&text, row), "{row} is not in\n{text}");
+    }
+    assert_eq!(explain("--arch sm_10 a0000781d00e0005").success(), text);
+    assert!(has_row(&explain("--arch sm_13 10008a1c").success(), "MOV32 R7, R5;"));
+}
+
+#[test]
 fn mistakes_are_named() {
     for (arguments, message) in [
         ("7918", "Give the architecture"),
@@ -49,7 +67,9 @@ fn mistakes_are_named() {
         ("--arch sm_90 xyz", "'xyz' is not a hex number"),
         ("--arch sm_90", "Give one word of 128 bits"),
         ("--arch sm_90 0x0000000402027981", "or its low and its high half"),
-        ("--arch sm_52 1 2", "Give one word of 64 bits"),
+        ("--arch sm_52 1 2 3", "Give one word of 64 bits"),
+        ("--arch sm_10 0x10008a1c 0x10008c20", "a whole instruction of 32 bits"),
+        ("--arch sm_20 --control 2000000000000007 8000000000001de7", "--control is for"),
         ("--arch sm_90 0 0", "describes 0x0 on sm_90"),
         ("--arch sm_90 --control 0 7918 0", "--control is for"),
         ("--arch sm_52 --address 20 --control 7f1 50b0000000070f00", "--control is for"),
