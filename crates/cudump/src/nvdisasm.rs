@@ -18,6 +18,7 @@ enum Key {
     Architecture,
     NoDataflow,
     NoPairs,
+    Syntax,
 }
 
 const TOOL: Tool<Key> = Tool {
@@ -45,6 +46,7 @@ const TOOL: Tool<Key> = Tool {
             value: None,
             help: "Put no braces around instructions that issue together on Maxwell and Pascal.",
         },
+        Definition::syntax(Key::Syntax),
     ],
     unsupported: &[
         ("-annotate", "--annotate"),
@@ -70,9 +72,13 @@ const TOOL: Tool<Key> = Tool {
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let Some(command_line) = TOOL.parse(arguments, console)? else { return Ok(()) };
     let target = architecture(command_line.last(Key::Architecture))?;
-    let decoder = Decoder::for_sm(target.number).in_syntax(command_line.release.syntax);
+    let syntax = command_line.syntax(Key::Syntax)?;
+    let decoder = Decoder::for_sm(target.number).in_syntax(syntax);
     if decoder.set.is_none() {
         return Err(Stop::fatal(format_args!("cudump cannot disassemble code for {target}")));
+    }
+    if decoder.lacks(syntax) {
+        return Err(Stop::fatal(format_args!("nouveau's syntax ends at sm_30; leave --syntax out for {target}")));
     }
     // Kepler issues pairs too, but NVIDIA does not mark them.
     let is_marked = !command_line.has(Key::NoPairs) && target.number >= 50;

@@ -6,6 +6,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
+use cudump_sass::Syntax;
+
 use crate::console::{Console, Outcome, Stop};
 use crate::release::Release;
 
@@ -28,6 +30,12 @@ impl<Key> Definition<Key> {
 
     pub const fn valued(key: Key, [short, long, value]: [&'static str; 3], help: &'static str) -> Self {
         Self { key, short, long, value: Some(value), help }
+    }
+
+    /// cudump's own option for the tools that disassemble. [`CommandLine::syntax`] reads it.
+    pub const fn syntax(key: Key) -> Self {
+        let help = "Write instructions like NVIDIA ('nvidia', the default), or up to sm_30 like nvdis ('nouveau').";
+        Self::valued(key, ["-syntax", "--syntax", "NAME"], help)
     }
 }
 
@@ -124,7 +132,8 @@ impl<Key: Copy + PartialEq> Tool<Key> {
         writeln!(console.out, "Usage: cudump {} [options] FILE\n\n{}\n\nOptions:", self.name, self.summary)?;
         describe(self.options, console)?;
         describe(&COMMON, console)?;
-        Ok(writeln!(console.out, "\nCUDUMP_COMPAT=12.9 in the environment selects the layouts of that release.")?)
+        writeln!(console.out, "\nCUDUMP_COMPAT=12.9 in the environment selects the layouts of that release.")?;
+        Ok(writeln!(console.out, "CUDUMP_COMPAT=4.0 spells the instructions up to sm_30 as that release did.")?)
     }
 
     /// Clients look for `release X.Y` and `cuda_X`, and some count the lines.
@@ -198,6 +207,14 @@ impl<Key: PartialEq> CommandLine<Key> {
     /// The value of an option that takes one. When it is repeated, the last counts.
     pub fn last(&self, key: Key) -> Option<&str> {
         self.options.iter().rfind(|option| option.0 == key).map(|option| &*option.1)
+    }
+
+    pub fn syntax(&self, key: Key) -> Outcome<Syntax> {
+        match self.last(key) {
+            None | Some("nvidia") => Ok(self.release.syntax),
+            Some("nouveau") => Ok(Syntax::Nouveau),
+            Some(name) => Err(Stop::fatal(format_args!("'{name}' is no syntax; there are nvidia and nouveau"))),
+        }
     }
 
     /// The distinct values of an option that takes a comma-separated list, and may be repeated.

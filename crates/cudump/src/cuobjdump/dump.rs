@@ -89,7 +89,7 @@ impl Dump {
         let choice = choice.map_err(|error| error.within(code.location()))?.unwrap_or_default();
         let elf = self.elf.then(|| Elf::new(&cubin, &release.cuobjdump));
         let resources = self.resources.then(|| cubin.resources().map_err(|error| error.within(code.location())));
-        let sass = self.sass.then(|| Sass::new(&cubin, &choice));
+        let sass = self.sass.then(|| Sass::new(&cubin, &choice, self.syntax));
         Ok(Contents::Cubin(Box::new(PreparedCubin { cubin, choice, elf, resources, sass })))
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use cudump_binary::Target;
+use cudump_sass::Syntax;
 
 use super::choice::Wish;
 use super::items::Selection;
@@ -31,6 +32,7 @@ pub struct Dump {
     pub elf: bool,
     pub resources: bool,
     pub sass: bool,
+    pub syntax: Syntax,
     pub symbols: bool,
     pub ptx: bool,
     pub functions: Wish,
@@ -54,6 +56,7 @@ enum Key {
     FunctionIndex,
     Sort,
     All,
+    Syntax,
 }
 
 /// As in NVIDIA's tool, an option overrides those of the groups after its own.
@@ -139,6 +142,7 @@ const TOOL: Tool<Key> = Tool {
             "--all-fatbin",
             "Include relocatable code even where there is linked code.",
         ),
+        Definition::syntax(Key::Syntax),
     ],
     unsupported: &[("-json", "--emit-json")],
 };
@@ -164,6 +168,7 @@ impl Request {
                 elf: line.has(Key::Elf),
                 resources: line.has(Key::Resources),
                 sass: line.has(Key::Sass),
+                syntax: line.syntax(Key::Syntax)?,
                 symbols: line.has(Key::Symbols),
                 ptx: line.has(Key::Ptx),
                 functions: Wish { names: line.list(Key::Functions), index, is_sorted: line.has(Key::Sort) },

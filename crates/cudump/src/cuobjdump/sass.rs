@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use cudump_binary::{Abi, Cubin, Function};
+use cudump_sass::Syntax;
 
 use super::choice::Choice;
 use crate::console::Output;
@@ -12,14 +13,15 @@ use crate::release::Release;
 /// The text of a cubin's chosen functions.
 pub struct Sass {
     decoder: Decoder,
+    syntax: Syntax,
     disassembly: Disassembly,
 }
 
 impl Sass {
-    pub fn new(cubin: &Cubin<'_>, choice: &Choice) -> Self {
+    pub fn new(cubin: &Cubin<'_>, choice: &Choice, syntax: Syntax) -> Self {
         let blocks: Vec<_> = choice.among(cubin.functions()).map(block).collect();
-        let decoder = Decoder::for_sm(cubin.header_target().number);
-        Self { decoder, disassembly: Disassembly::new(decoder, &blocks) }
+        let decoder = Decoder::for_sm(cubin.header_target().number).in_syntax(syntax);
+        Self { decoder, syntax, disassembly: Disassembly::new(decoder, &blocks) }
     }
 
     /// With `-fun` or `-findex`, NVIDIA lists each function as raw code: with other header lines, and with a column of its own.
@@ -57,7 +59,9 @@ impl Sass {
             .and_then(|words| Some(within(functions().nth(words.block)?, words.to_string())));
         let cut = functions().find(|function| self.decoder.leftover(function.code) != 0);
         let cut = cut.map(|function| within(function, "the code ends within a word; the cubin looks damaged".into()));
-        unknown.into_iter().chain(cut).collect()
+        let other_syntax = (functions().next().filter(|_| self.decoder.lacks(self.syntax)))
+            .map(|_| format!("nouveau's syntax ends at sm_30, so code for {} is shown in NVIDIA's", cubin.target()));
+        other_syntax.into_iter().chain(unknown).chain(cut).collect()
     }
 }
 

@@ -44,6 +44,11 @@ impl Decoder {
         self.set.and_then(|set| set.in_syntax(syntax)).map_or(self, |set| Self { set: Some(set), syntax, ..self })
     }
 
+    /// Whether a listing would not be in the syntax that was asked for. That of 4.0 asks nothing of later GPUs.
+    pub fn lacks(self, syntax: Syntax) -> bool {
+        syntax == Syntax::Nouveau && self.syntax != syntax
+    }
+
     /// How many bytes there are after the last whole word.
     pub fn leftover(self, code: &[u8]) -> usize {
         let rest = &code[code.len() - code.len() % self.word_size..];

@@ -9,6 +9,7 @@ mod explain;
 mod extraction;
 mod functions;
 mod listings;
+mod old_gpus;
 mod options;
 mod run;
 #[cfg(unix)]
