@@ -1,6 +1,6 @@
 //! What each bit of a word meant, for `cudump explain`.
 
-use crate::tables::{NUMBERS, OPERANDS, PATTERNS, STEPS, Span, Spelling, Step};
+use crate::tables::{ACCESSES, NUMBERS, OPERANDS, PATTERNS, STEPS, Span, Spelling, Step};
 use crate::{Instruction, Operand};
 
 /// Some bits of a word, what they belong to, and what they print.
@@ -51,9 +51,8 @@ impl Instruction {
         let mut left = fields
             .iter()
             .fold(u128::MAX >> (128 - 8 * self.size() - usize::from(shares)), |left, field| left & !field.mask);
-        let hidden =
-            self.details().accesses.of(&crate::tables::ACCESSES).iter().map(|access| &NUMBERS[access.first as usize]);
-        for number in hidden {
+        let used = self.details().accesses.of(&ACCESSES).iter().filter(|access| access.count(self.word) > 0);
+        for number in used.map(|access| &NUMBERS[access.first as usize]) {
             if let Some((register, _)) = number.register(self.word).filter(|_| number.mask() & left != 0) {
                 fields.push(Field { mask: number.mask(), role: "hidden operand".into(), text: register.to_string() });
                 left &= !number.mask();

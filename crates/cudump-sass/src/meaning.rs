@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::tables::{ACCESSES, NUMBERS, Part, Parts};
+use crate::tables::{ACCESSES, NUMBERS};
 use crate::{Instruction, OperandKind, Register, Value};
 
 /// The kind of work that an instruction is.
@@ -130,8 +130,7 @@ impl Instruction {
         self.details().accesses.of(&ACCESSES).iter().filter(move |access| access.writes == writes).filter_map(
             move |access| {
                 let (first, room) = NUMBERS[access.first as usize].register(word)?;
-                let Part::Text(count) = Parts::shown(access.count, word).next()? else { return None };
-                let count = count.as_str().parse().unwrap_or(0).min(room);
+                let count = access.count(word).min(room);
                 (count > 0).then_some(Access { first, count })
             },
         )

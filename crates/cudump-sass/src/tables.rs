@@ -168,6 +168,15 @@ impl Span {
     }
 }
 
+impl Access {
+    pub fn count(&self, word: u128) -> u8 {
+        match Parts::shown(self.count, word).next() {
+            Some(Part::Text(count)) => count.as_str().parse().unwrap_or(0),
+            _ => 0,
+        }
+    }
+}
+
 impl Pattern {
     pub fn mask(self) -> u128 {
         self.0

@@ -55,7 +55,8 @@ fn a_tesla_word_is_shown_in_every_syntax() {
         assert!(has_row(&text, row), "{row} is not in\n{text}");
     }
     assert_eq!(explain("--arch sm_10 a0000781d00e0005").success(), text);
-    assert!(has_row(&explain("--arch sm_13 10008a1c").success(), "MOV32 R7, R5;"));
+    let short = explain("--arch sm_13 10008a1c").success();
+    assert!(has_row(&short, "MOV32 R7, R5;") && !short.contains("hidden operand"), "{short}");
 }
 
 #[test]
