@@ -2,6 +2,7 @@
 //!
 //! A [`Binary`] holds [`Object`]s, whose [`FatbinSection`]s hold [`Fatbin`]s of [`Entry`]s. Each level borrows from the
 //! one above and reads headers alone; only [`Entry::unpack`] touches a payload, which may be a [`Cubin`].
+//! Before CUDA 4.0, the entries are in [`Object::old_fatbins`].
 //!
 //! ```no_run
 //! use cudump_binary::{Binary, Contents};
@@ -30,10 +31,10 @@ mod target;
 
 pub use cubin::{
     Abi, Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Note, Relocation,
-    RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind,
+    RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind, TextCubin,
 };
 pub use error::{Error, Result};
 pub use fatbin::{Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
-pub use host::{Binary, Contents, Object};
+pub use host::{Binary, Contents, Object, OldFatbin};
 pub use location::Location;
 pub use target::{Target, Variant};

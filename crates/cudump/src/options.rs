@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cudump_sass::Syntax;
 
@@ -74,6 +74,16 @@ pub struct CommandLine<Key> {
 impl<Key: Copy + PartialEq> Tool<Key> {
     /// `None` when help or the version was asked for, and has been printed.
     pub fn parse(&self, arguments: Vec<OsString>, console: &mut Console) -> Outcome<Option<CommandLine<Key>>> {
+        self.parse_with_file_option(None, arguments, console)
+    }
+
+    /// Where no input is given, the value of `file_option` is taken for it if there is such a file.
+    pub fn parse_with_file_option(
+        &self,
+        file_option: Option<Key>,
+        arguments: Vec<OsString>,
+        console: &mut Console,
+    ) -> Outcome<Option<CommandLine<Key>>> {
         let release = Release::chosen()?;
         let mut arguments = VecDeque::from(if arguments.is_empty() { vec!["-h".into()] } else { arguments });
         let mut files = Vec::new();
@@ -104,6 +114,10 @@ impl<Key: Copy + PartialEq> Tool<Key> {
                 }
             }
         }
+        let is_input = |(key, value): &(Key, String)| Some(*key) == file_option && Path::new(value).exists();
+        if let Some(position) = options.iter().position(is_input).filter(|_| files.is_empty()) {
+            files.push(options.remove(position).1.into());
+        }
         match <[PathBuf; 1]>::try_from(files) {
             Ok([file]) => Ok(Some(CommandLine { file, release, options })),
             Err(files) if files.is_empty() => Err(Stop::fatal("No input file is given")),
@@ -133,7 +147,10 @@ impl<Key: Copy + PartialEq> Tool<Key> {
         describe(self.options, console)?;
         describe(&COMMON, console)?;
         writeln!(console.out, "\nCUDUMP_COMPAT=12.9 in the environment selects the layouts of that release.")?;
-        Ok(writeln!(console.out, "CUDUMP_COMPAT=4.0 spells the instructions up to sm_30 as that release did.")?)
+        Ok(writeln!(
+            console.out,
+            "CUDUMP_COMPAT=4.0 selects that release's spelling up to sm_30, and the layout of its cuobjdump."
+        )?)
     }
 
     /// Clients look for `release X.Y` and `cuda_X`, and some count the lines.

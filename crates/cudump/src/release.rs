@@ -18,6 +18,7 @@ pub struct Release {
 
 #[derive(Debug, PartialEq)]
 pub struct Cuobjdump {
+    pub layout: Layout,
     /// Code for older architectures is refused, so cudump shows it as an earlier release does.
     pub oldest_listed: u32,
     pub oldest_disassembled: u32,
@@ -49,6 +50,14 @@ pub struct Cuobjdump {
     pub decodes_composite_locations: bool,
 }
 
+/// Of the headers of entries, `-ptx`, `-elf` and `-sass`.
+#[derive(Debug, PartialEq, Clone, Copy)]
+pub enum Layout {
+    Modern,
+    /// What GPGPU-Sim 3.x reads: no table of sections, decimal offsets, and each word before its instruction.
+    Old,
+}
+
 #[derive(Debug, PartialEq, Clone, Copy)]
 pub enum SymbolLayout {
     /// `FUNC GLOBAL DEFAULT ENTRY`, in `-symbols` and in `-elf`.
@@ -73,9 +82,10 @@ pub static V13_5: Release =
 pub static V12_9: Release =
     Release { name: "12.9", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_12_9, nvdisasm: NVDISASM_12_9 };
 pub static V4_0: Release =
-    Release { name: "4.0", syntax: Syntax::Cuda4, cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
+    Release { name: "4.0", syntax: Syntax::Cuda4, cuobjdump: CUOBJDUMP_4_0, nvdisasm: NVDISASM_13_5 };
 
 const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {
+    layout: Layout::Modern,
     oldest_listed: 50,
     oldest_disassembled: 75,
     reads_target_from_attributes: true,
@@ -113,6 +123,7 @@ const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {
 };
 
 const CUOBJDUMP_12_9: Cuobjdump = Cuobjdump {
+    layout: Layout::Modern,
     oldest_listed: 0,
     oldest_disassembled: 50,
     reads_target_from_attributes: false,
@@ -133,6 +144,9 @@ const CUOBJDUMP_12_9: Cuobjdump = Cuobjdump {
     marks_unknown_annotations: true,
     decodes_composite_locations: false,
 };
+
+/// What that release did not know of is shown as by 12.9.
+const CUOBJDUMP_4_0: Cuobjdump = Cuobjdump { layout: Layout::Old, names_pascal_as_specific: false, ..CUOBJDUMP_12_9 };
 
 const NVDISASM_13_5: Nvdisasm = Nvdisasm {};
 

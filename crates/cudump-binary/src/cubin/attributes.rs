@@ -29,6 +29,10 @@ pub struct Attribute<'a> {
 pub struct AttributeId(pub u8);
 
 impl AttributeId {
+    /// Before Kepler: the index of a texture's, sampler's or surface's symbol, and the unit that it is bound to.
+    pub const IMAGE_SLOT: Self = Self(0x02);
+    /// The kernel reads the z of its block's index.
+    pub const CTAID_Z_USED: Self = Self(0x04);
     /// A symbol's index, and the bytes of stack that it needs with all that it calls.
     pub const MIN_STACK_SIZE: Self = Self(0x12);
     /// A symbol's index, and its registers.

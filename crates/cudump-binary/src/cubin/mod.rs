@@ -1,4 +1,4 @@
-//! Cubins: ELF files of machine code for one architecture.
+//! Cubins: ELF files of machine code for one architecture, and the text that came before them.
 
 mod attributes;
 mod names;
@@ -7,6 +7,7 @@ mod relocations;
 mod resources;
 mod sections;
 mod symbols;
+mod text;
 
 use std::borrow::Cow;
 
@@ -18,6 +19,7 @@ pub use relocations::{Relocation, RelocationKind};
 pub use resources::{ConstantBank, FunctionResources, Resources};
 pub use sections::{Section, SectionKind};
 pub use symbols::{Symbol, SymbolKind};
+pub use text::TextCubin;
 
 use crate::bytes::{self, Fields};
 use crate::{Error, Result, Target, Variant};
@@ -48,6 +50,8 @@ pub struct Cubin<'a> {
     tables_end: u64,
     /// The indices of the sections of code.
     code_sections: Vec<usize>,
+    /// The text cubin that the bytes were made of.
+    text: Option<Vec<text::Block<'static>>>,
 }
 
 /// A section of code: a kernel or a device function, with any subroutines that were placed after it.
@@ -67,11 +71,21 @@ impl<'a> Cubin<'a> {
         data.starts_with(&elf::ELFMAG) && data.get(18..20) == Some(&elf::EM_CUDA.0.to_le_bytes())
     }
 
-    /// Reads a cubin of either ABI, ELF32 or ELF64. Bytes after its end are ignored.
+    pub(crate) fn starts_as_text(data: &[u8]) -> bool {
+        text::is_text_cubin(data)
+    }
+
+    /// Reads a cubin of either ABI, ELF32 or ELF64, and ignores bytes after its end. Of a text cubin it makes an
+    /// ELF one.
     pub fn parse(bytes: impl Into<Cow<'a, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if !Self::has_magic(&bytes) {
-            return Err(Error::new("this is not a cubin: it lacks the ELF header of one"));
+            if !Self::starts_as_text(&bytes) {
+                return Err(Error::new("this is not a cubin: it lacks the ELF header of one"));
+            }
+            let blocks = text::parse(&bytes)?;
+            let made = Self::parse(text::to_elf(&blocks, bytes.len())?)?;
+            return Ok(Self { text: Some(blocks), ..made });
         }
         let mut cubin = match bytes[4] {
             1 => Self::read_tables::<elf::FileHeader32<LittleEndian>>(bytes),
@@ -112,6 +126,7 @@ impl<'a> Cubin<'a> {
             names_section: header.shstrndx(LE, data).map_err(damaged)? as usize,
             tables_end: sections_end.max(segments_end),
             code_sections: Vec::new(),
+            text: None,
             bytes,
         })
     }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{AttributeId, Cubin, Relocation, RelocationKind, SectionKind, Symbol, SymbolKind, attributes};
+use super::{AttributeId, Cubin, RelocationKind, SectionKind, Symbol, SymbolKind, attributes};
 use crate::bytes::Fields;
 use crate::{Error, Result};
 
+const KEPLER: u32 = 30;
 /// Kepler has a whole descriptor in place of a handle, and NVIDIA does not count it.
 const SURFACE_DESCRIPTOR: RelocationKind = RelocationKind(8);
 
@@ -58,7 +59,14 @@ impl Cubin<'_> {
         let symbols = self.symbols()?;
         let mut resources = Resources { functions: self.registers_and_stacks(&symbols)?, ..Resources::default() };
         let function_at = |section: u32| self.code_sections.binary_search(&(section as usize)).ok();
-        let mut relocations_size = 0_u64;
+        let mut size_read = 0_u64;
+        let mut read = |size: u64| {
+            size_read = size_read.saturating_add(size);
+            let overlap = || Error::new("the sections overlap; the cubin looks damaged");
+            if size_read > self.bytes.len() as u64 { Err(overlap()) } else { Ok(()) }
+        };
+        let has_image_slots = self.header_target().number < KEPLER;
+        let mut of_module = FunctionResources::default();
         for (index, section) in self.sections.iter().enumerate() {
             let name = self.names_from(index);
             let function = function_at(section.info).map(|position| &mut resources.functions[position]);
@@ -67,6 +75,12 @@ impl Cubin<'_> {
                 banks.push(ConstantBank { number, size: section.size });
             } else if name.starts_with(b".nv.global\0") || name.starts_with(b".nv.global.init\0") {
                 resources.global = resources.global.saturating_add(section.size);
+            } else if has_image_slots && name.starts_with(b".nv.info") {
+                read(section.size)?;
+                let slots =
+                    self.attributes(index).map_while(Result::ok).filter(|one| one.id == AttributeId::IMAGE_SLOT);
+                let bound = slots.filter_map(|slot| slot.value.first_chunk().copied().map(u32::from_le_bytes));
+                function.unwrap_or(&mut of_module).count_references(bound.collect(), &symbols);
             } else if let Some(function) = function {
                 if name.starts_with(b".nv.shared.") {
                     function.shared = section.size;
@@ -74,15 +88,18 @@ impl Cubin<'_> {
                     function.local = section.size;
                 }
             } else if section.kind == SectionKind::REL && name.starts_with(b".rel.nv.constant") {
-                relocations_size = relocations_size.saturating_add(section.size);
-                if relocations_size > self.bytes.len() as u64 {
-                    return Err(Error::new("the sections of relocations overlap; the cubin looks damaged"));
-                }
+                read(section.size)?;
                 let bank = self.sections.get(section.info as usize);
                 if let Some(position) = bank.and_then(|bank| function_at(bank.info)) {
-                    resources.functions[position].count_references(&self.relocations(index)?, &symbols);
+                    // The driver writes the handle of each reference into the kernel's constant bank.
+                    let handles = self.relocations(index)?.into_iter().filter(|one| one.kind != SURFACE_DESCRIPTOR);
+                    resources.functions[position].count_references(handles.map(|one| one.symbol).collect(), &symbols);
                 }
             }
+        }
+        // A text cubin does not say which kernel uses a texture.
+        if self.is_text() {
+            resources.functions.iter_mut().for_each(|function| function.textures = of_module.textures);
         }
         Ok(resources)
     }
@@ -112,13 +129,10 @@ impl Cubin<'_> {
 }
 
 impl FunctionResources {
-    /// The driver writes the handle of each reference into the kernel's constant bank, so relocations name them all.
-    fn count_references(&mut self, relocations: &[Relocation], symbols: &[Symbol<'_>]) {
-        let handles = relocations.iter().filter(|relocation| relocation.kind != SURFACE_DESCRIPTOR);
-        let mut relocated: Vec<u32> = handles.map(|relocation| relocation.symbol).collect();
-        relocated.sort_unstable();
-        relocated.dedup();
-        for symbol in relocated.iter().filter_map(|&index| symbols.get(index as usize)) {
+    fn count_references(&mut self, mut indices: Vec<u32>, symbols: &[Symbol<'_>]) {
+        indices.sort_unstable();
+        indices.dedup();
+        for symbol in indices.iter().filter_map(|&index| symbols.get(index as usize)) {
             match symbol.kind {
                 SymbolKind::TEXTURE => self.textures += 1,
                 SymbolKind::SAMPLER => self.samplers += 1,
@@ -130,7 +144,7 @@ impl FunctionResources {
 }
 
 /// The 3 of `.nv.constant3` and of `.nv.constant3.KERNEL`.
-fn constant_bank_number(name: &[u8]) -> Option<u32> {
+pub(super) fn constant_bank_number(name: &[u8]) -> Option<u32> {
     let digits = name.strip_prefix(b".nv.constant")?.split(|byte| matches!(byte, b'.' | 0)).next()?;
     std::str::from_utf8(digits).ok()?.parse().ok()
 }

@@ -44,6 +44,9 @@ mod flag {
     pub const FAMILY_TARGET: u64 = 0x20_0000;
 }
 
+const HOST_FLAGS: [(u64, HostSystem); 3] =
+    [(flag::LINUX, HostSystem::Linux), (flag::MAC, HostSystem::Mac), (flag::WINDOWS, HostSystem::Windows)];
+
 /// What an entry holds. New releases add kinds, so any number can occur.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct EntryKind(pub u16);
@@ -71,6 +74,11 @@ impl EntryKind {
         self == Self::PTX || self == Self::RELOCATABLE_PTX
     }
 
+    /// Whether the payload is one that [`Cubin::parse`](crate::Cubin::parse) reads.
+    pub fn is_cubin(self) -> bool {
+        self == Self::ELF || self == Self::OLD_CUBIN
+    }
+
     /// Whether entries of this kind are built for an architecture.
     pub fn has_target(self) -> bool {
         self != Self::INDEX && self != Self::GROUP
@@ -96,7 +104,16 @@ pub struct Entry<'a> {
     header: &'a [u8],
     identifier: &'a [u8],
     options: Option<&'a [u8]>,
+    profile: Option<&'a [u8]>,
     payload: Payload<'a>,
+}
+
+/// What the entries of a fatbin from before CUDA 4.0 have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin<'a> {
+    pub source: &'a [u8],
+    pub host: HostSystem,
+    pub is_64_bit: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -163,7 +180,38 @@ impl<'a> Entry<'a> {
                 Some(string(record.u32(0), record.u32(4), "the options")?).filter(|_| record.u32(0) != 0)
             }
         };
-        Ok((Self { location, fields, header, identifier, options, payload }, end))
+        Ok((Self { location, fields, header, identifier, options, profile: None, payload }, end))
+    }
+
+    /// Fills in the header that such an entry lacks.
+    pub(crate) fn of_old_fatbin(
+        location: Location<'a>,
+        kind: EntryKind,
+        profile: &'a [u8],
+        origin: Origin<'a>,
+        payload: &'a [u8],
+    ) -> Result<Self> {
+        let name = String::from_utf8_lossy(&profile[..profile.len().min(40)]);
+        let number = name.split(['_', '@']).nth(1).and_then(Target::from_number_and_suffix);
+        let unknown = || Error::new(format_args!("'{name}' is no architecture")).within(location);
+        let target = number.ok_or_else(unknown)?;
+        let host = HOST_FLAGS.into_iter().find(|&(_, host)| host == origin.host).map_or(0, |(flag, _)| flag);
+        let flags = host | if origin.is_64_bit { flag::ADDRESS_64 } else { 0 };
+        let mut fields = Fields([0; HEADER_SIZE]);
+        fields.0[field::KIND..][..2].copy_from_slice(&kind.0.to_le_bytes());
+        fields.0[field::ARCHITECTURE..][..4].copy_from_slice(&target.number.to_le_bytes());
+        fields.0[field::FLAGS..][..8].copy_from_slice(&flags.to_le_bytes());
+        let (location, payload) =
+            (Location { target: Some(target), ..location }, Payload::Own(packed(&fields, payload)));
+        Ok(Self {
+            location,
+            fields,
+            header: &[],
+            identifier: origin.source,
+            options: None,
+            profile: Some(profile),
+            payload,
+        })
     }
 
     /// The entries in an [`EntryKind::GROUP`], as `fatbinary --concat` makes them. Other entries have none.
@@ -207,16 +255,19 @@ impl<'a> Entry<'a> {
         target_of(&self.fields).unwrap_or(Target { number: 0, variant: Variant::Plain })
     }
 
-    /// The major and minor version of the payload's format.
+    /// The name of the architecture in an [`OldFatbin`](crate::OldFatbin), such as `sm_20@compute_20`.
+    pub fn profile(&self) -> Option<&'a [u8]> {
+        self.profile
+    }
+
+    /// The major and minor version of the payload's format. An entry with a [`profile`](Self::profile) has none.
     pub fn code_version(&self) -> (u16, u16) {
         (self.fields.u16(field::MAJOR_VERSION), self.fields.u16(field::MINOR_VERSION))
     }
 
     /// The operating system that it was built for, if the entry says.
     pub fn host_system(&self) -> Option<HostSystem> {
-        let systems =
-            [(flag::LINUX, HostSystem::Linux), (flag::MAC, HostSystem::Mac), (flag::WINDOWS, HostSystem::Windows)];
-        systems.into_iter().find(|&(flag, _)| self.has(flag)).map(|(_, system)| system)
+        HOST_FLAGS.into_iter().find(|&(flag, _)| self.has(flag)).map(|(_, system)| system)
     }
 
     /// Whether addresses have 64 bits and not 32.
@@ -262,7 +313,7 @@ impl<'a> Entry<'a> {
         payload.map_err(|error| error.within(self.location))
     }
 
-    /// The payload of a PTX entry, without its terminator and padding.
+    /// The payload of a PTX entry or a text cubin, without its terminator and padding.
     pub fn unpack_text(&self) -> Result<Cow<'a, [u8]>> {
         Ok(match self.unpack()? {
             Cow::Borrowed(text) => Cow::Borrowed(bytes::until_nul(text)),

@@ -5,6 +5,7 @@ mod entry;
 
 use std::iter;
 
+pub(crate) use entry::Origin;
 pub use entry::{Entry, EntryKind, HostSystem};
 
 use crate::bytes::{self, Fields};
@@ -15,12 +16,14 @@ const VERSION: u16 = 1;
 const HEADER_SIZE: usize = 16;
 
 /// Fatbins that lie one after another, perhaps with zeros between them.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct FatbinSection<'a> {
     location: Location<'a>,
     data: &'a [u8],
     declared_size: u64,
     relocatable: bool,
+    /// Why the bytes could not be found.
+    fault: Option<Error>,
 }
 
 /// One module's code for several architectures.
@@ -34,7 +37,13 @@ pub struct Fatbin<'a> {
 
 impl<'a> FatbinSection<'a> {
     pub(crate) fn new(location: Location<'a>, data: &'a [u8], relocatable: bool) -> Self {
-        Self { location, data, declared_size: data.len() as u64, relocatable }
+        Self { location, data, declared_size: data.len() as u64, relocatable, fault: None }
+    }
+
+    /// A fatbin that stands alone. `location` has its number.
+    pub(crate) fn of_one(location: Location<'a>, data: Result<&'a [u8]>) -> Self {
+        let fault = data.clone().err().map(|error| error.within(location));
+        Self { fault, ..Self::new(location, data.unwrap_or_default(), false) }
     }
 
     pub(crate) fn with_declared_size(self, declared_size: u64) -> Self {
@@ -50,9 +59,9 @@ impl<'a> FatbinSection<'a> {
     pub fn fatbins(&self) -> impl Iterator<Item = Result<Fatbin<'a>>> + use<'a> {
         let Self { location, data, declared_size, .. } = *self;
         let mut rest = data;
-        let mut number = 0;
+        let mut number = location.fatbin.map_or(0, |first| first - 1);
         let mut unreported_cut = declared_size > data.len() as u64;
-        iter::from_fn(move || {
+        self.fault.clone().map(Err).into_iter().chain(iter::from_fn(move || {
             let Some(start) = rest.iter().position(|&byte| byte != 0) else {
                 let error = || Error::truncated("the section", declared_size, data.len()).within(location);
                 return std::mem::take(&mut unreported_cut).then(|| Err(error()));
@@ -72,7 +81,7 @@ impl<'a> FatbinSection<'a> {
                     Err(error.within(location))
                 }
             })
-        })
+        }))
     }
 }
 

@@ -1,7 +1,7 @@
-//! No option, `-elf`, `-res-usage`, `-sass`, `-symbols` and `-ptx`: each entry's header, and the contents that were asked for.
+//! No option, and the options that dump: each entry's header, and the contents that were asked for.
 
 use std::borrow::Cow;
-use std::io;
+use std::io::{self, Write};
 
 use cudump_binary::{Cubin, EntryKind, Error, Resources};
 
@@ -14,7 +14,7 @@ use super::sass::Sass;
 use super::{Input, entry_header, resources, symbols};
 use crate::console::{Console, Outcome};
 use crate::ordered;
-use crate::release::Release;
+use crate::release::{Layout, Release};
 
 enum Contents<'a> {
     NotWanted,
@@ -57,6 +57,7 @@ pub fn run(input: &Input<'_>, dump: &Dump, console: &mut Console) -> Outcome {
     };
     ordered::for_each(input.selected(), work, prepare, |(item, contents)| match item {
         Item::Member(member) => input.announce_member(member, console),
+        Item::OldFatbin(fatbin) => entry_header::write_old_fatbin(&fatbin, &mut console.out),
         Item::Damage(error) => input.report(error, console),
         Item::Code(code) => write(input, dump, &code, contents, &mut seen, console),
     })?;
@@ -65,7 +66,7 @@ pub fn run(input: &Input<'_>, dump: &Dump, console: &mut Console) -> Outcome {
 
 impl Dump {
     fn wants_functions(&self) -> bool {
-        self.sass || self.resources
+        self.sass || self.resources || self.function_names || self.text_cubin
     }
 
     fn wants_code(&self) -> bool {
@@ -73,7 +74,7 @@ impl Dump {
     }
 
     fn wants(&self, kind: EntryKind) -> bool {
-        (kind == EntryKind::ELF && self.wants_code()) || (kind.is_ptx() && self.ptx)
+        (kind.is_cubin() && self.wants_code()) || (kind.is_ptx() && self.ptx)
     }
 
     fn prepare<'a>(&self, code: &Code<'a>, release: &Release) -> Result<Contents<'a>, Error> {
@@ -113,7 +114,8 @@ fn write(
         Ok(Contents::NotWanted) => return Ok(()),
         Ok(Contents::Ptx(text)) => {
             seen.ptx = true;
-            return console.out.write_parts(&[indent, &text, b"\n"]);
+            let is_ended = input.release.cuobjdump.layout == Layout::Old && text.ends_with(b"\n");
+            return console.out.write_parts(&[indent, &text, if is_ended { b"" } else { b"\n" }]);
         }
         Err(error) => return input.report(error, console),
     };
@@ -135,6 +137,19 @@ fn write(
     match resources {
         Some(Ok(resources)) => resources::write(&cubin, &resources, &choice, &mut console.out)?,
         Some(Err(error)) => input.report(error, console)?,
+        None => {}
+    }
+    if dump.function_names {
+        console.out.write_all(b"\nfunctions:\n")?;
+        choice.among(cubin.functions()).try_for_each(|function| console.out.write_parts(&[function.name, b"\n"]))?;
+    }
+    match dump.text_cubin.then(|| cubin.to_text(choice.among(0..cubin.functions().len()))) {
+        Some(Ok(text)) => {
+            // What is printed for a bare cubin is itself a cubin.
+            console.out.write_all(if code.entry().is_some() { b"\n" } else { b"" })?;
+            text.write(&mut console.out)?;
+        }
+        Some(Err(error)) => input.report(error.within(code.location()), console)?,
         None => {}
     }
     if let Some(sass) = sass {

@@ -1,11 +1,11 @@
-//! The lines that introduce a fatbin entry.
+//! The lines that introduce a fatbin entry, and a fatbin from before CUDA 4.0.
 
 use std::io::{self, Write};
 
-use cudump_binary::{Entry, EntryKind, HostSystem};
+use cudump_binary::{Entry, EntryKind, HostSystem, OldFatbin};
 
 use crate::console::Output;
-use crate::release::Cuobjdump;
+use crate::release::{Cuobjdump, Layout};
 
 pub fn write(entry: &Entry<'_>, in_group: bool, release: &Cuobjdump, out: &mut Output) -> io::Result<()> {
     let (kind, options_label) = match entry.kind() {
@@ -35,17 +35,33 @@ pub fn write(entry: &Entry<'_>, in_group: bool, release: &Cuobjdump, out: &mut O
     if entry.kind().has_target() {
         writeln!(out, "{indent}arch = {}", entry.target())?;
     }
-    writeln!(out, "{indent}code version = [{major},{minor}]\n{indent}host = {host}")?;
+    // GPGPU-Sim's grammar needs the producer and the identifier, and has no rule for a further line.
+    let is_old = release.layout == Layout::Old;
+    match entry.profile() {
+        Some(profile) => out.write_parts(&[b"profile = ", profile, b"\n"])?,
+        None => writeln!(out, "{indent}code version = [{major},{minor}]")?,
+    }
+    if is_old {
+        writeln!(out, "{indent}producer = cuda")?;
+    }
+    writeln!(out, "{indent}host = {host}")?;
     writeln!(out, "{indent}compile_size = {}bit", if entry.is_64_bit() { 64 } else { 32 })?;
     if entry.has_debug_info() {
         writeln!(out, "{indent}has debug info")?;
     }
-    if entry.is_compressed() {
+    if entry.is_compressed() && !is_old {
         writeln!(out, "{indent}compressed")?;
     }
-    let identifier = entry.identifier().map(|identifier| ("identifier", identifier));
+    let identifier = entry.identifier().or(is_old.then_some(b"<unknown>")).map(|identifier| ("identifier", identifier));
     for (label, text) in identifier.into_iter().chain(options_label.zip(entry.options())) {
         out.write_parts(&[indent.as_bytes(), label.as_bytes(), b" = ", text, b"\n"])?;
     }
     Ok(())
+}
+
+pub fn write_old_fatbin(fatbin: &OldFatbin<'_>, out: &mut Output) -> io::Result<()> {
+    out.write_parts(&[b"\n", fatbin.source, b":\n", "=".repeat(fatbin.source.len() + 1).as_bytes()])?;
+    writeln!(out, "\nVersion = {:#010x}\ngpuInfoVersion = {:#010x}", fatbin.version, fatbin.gpu_info_version)?;
+    out.write_parts(&[b"key = ", fatbin.key, b"\nusageMode = ", fatbin.usage_mode])?;
+    writeln!(out, "\ndebuggable = {}", if fatbin.has_debug_entries { "yes" } else { "no" })
 }

@@ -46,7 +46,7 @@ pub fn run(input: &Input<'_>, cubins: Option<&[String]>, ptx: Option<&[String]>,
         }
         (Step::Other(Item::Member(member)), _) => Ok(input.announce_member(member, console)?),
         (Step::Other(Item::Damage(error)), _) | (_, Err(error)) => Ok(input.report(error, console)?),
-        (Step::Other(Item::Code(_)), _) => Ok(()),
+        (Step::Other(Item::Code(_) | Item::OldFatbin(_)), _) => Ok(()),
     })?;
 
     for kind in [Kind::Cubin, Kind::Ptx] {
@@ -72,7 +72,10 @@ fn extract(
 ) -> Outcome {
     let cubin: Option<Result<Cubin<'_>, Error>> = (!code.kind().is_ptx()).then(|| Cubin::parse(payload));
     // A damaged cubin is saved as it is, for the user to look into.
-    let contents = if let Some(Ok(cubin)) = &cubin { cubin.image() } else { payload };
+    let contents = match &cubin {
+        Some(Ok(cubin)) if !cubin.is_text() => cubin.image(),
+        _ => payload,
+    };
     let file_name = files.save(name, contents)?;
 
     let number = name.number;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use cudump_binary::{Cubin, EntryKind};
+use cudump_binary::Cubin;
 
 use super::Input;
 use super::files::Files;
@@ -17,7 +17,7 @@ pub fn run(input: &Input<'_>, patterns: Option<&[String]>, console: &mut Console
     let mut namer = Namer::new(input);
     let mut files = Files::new([], input.path);
     let (mut has_functions, mut has_match) = (false, false);
-    let items = input.selected().filter(|item| !matches!(item, Item::Code(code) if code.kind() != EntryKind::ELF));
+    let items = input.selected().filter(|item| !matches!(item, Item::Code(code) if !code.kind().is_cubin()));
     let work = |item: &Item<'_>| if let Item::Code(code) = item { code.size_hint() } else { 0 };
     let unpack = |item| {
         let cubin = if let Item::Code(code) = &item { Some(code.cubin()) } else { None };
@@ -28,7 +28,7 @@ pub fn run(input: &Input<'_>, patterns: Option<&[String]>, console: &mut Console
             (Item::Code(code), Some(Ok(cubin))) => (code, cubin),
             (Item::Damage(error), _) | (_, Some(Err(error))) => return Ok(input.report(error, console)?),
             (Item::Member(member), _) => return Ok(input.announce_member(member, console)?),
-            (Item::Code(_), None) => return Ok(()),
+            (Item::Code(_) | Item::OldFatbin(_), _) => return Ok(()),
         };
         let target = namer.target_of(&cubin);
         for function in cubin.functions() {

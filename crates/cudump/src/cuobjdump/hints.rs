@@ -8,6 +8,7 @@ use super::Input;
 use super::items::{Code, Selection};
 
 const NEAREST_NAMES: usize = 3;
+const SOURCES_SHOWN: usize = 5;
 /// The share of pairs of letters that two names must have in common to be called near.
 const LEAST_SIMILARITY: f64 = 0.4;
 
@@ -28,7 +29,7 @@ struct Inventory {
 }
 
 impl Inventory {
-    fn of(input: &Input<'_>, selection: Selection) -> Self {
+    fn of(input: &Input<'_>, selection: Selection<'_>) -> Self {
         let mut inventory = Self::default();
         for code in input.items.code(selection) {
             inventory.is_bare_cubin = matches!(code, Code::Bare(_));
@@ -36,7 +37,7 @@ impl Inventory {
             // The link step adds an empty cubin even to a program that was built as PTX alone.
             let has_functions = || code.cubin().is_ok_and(|cubin| cubin.functions().len() > 0);
             match code.kind() {
-                EntryKind::ELF if !inventory.machine_code.contains(&target) && has_functions() => {
+                kind if kind.is_cubin() && !inventory.machine_code.contains(&target) && has_functions() => {
                     inventory.machine_code.insert(target)
                 }
                 EntryKind::LTO_IR => inventory.lto_ir.insert(target),
@@ -75,12 +76,17 @@ fn spell(prefix: &str, target: Target) -> String {
 
 pub fn nothing_found(input: &Input<'_>, wanted: Wanted) -> String {
     let architecture = input.selection.architecture;
-    let all = Inventory::of(input, Selection { architecture: None, with_relocatable: true });
+    let all = Inventory::of(input, Selection::ALL);
     let what = match wanted {
         Wanted::MachineCode => "machine code",
         Wanted::Ptx => "PTX",
         Wanted::Entries => "fatbin entry",
     };
+    if input.selection.sources.is_some()
+        && Inventory::of(input, Selection { sources: None, ..input.selection }).has(wanted)
+    {
+        return format!("the only {what} is from other source files; leave out -f to see it");
+    }
     let what = architecture.map_or(what.to_owned(), |target| format!("{what} for {target}"));
     if Inventory::of(input, Selection { with_relocatable: true, ..input.selection }).has(wanted) {
         return format!("the only {what} is in the relocatable code; add -all to see it");
@@ -104,6 +110,17 @@ pub fn nothing_found(input: &Input<'_>, wanted: Wanted) -> String {
     format!("there is no {what}; the file holds {}{}", all.describe(), advice.unwrap_or_default())
 }
 
+pub fn known_sources(input: &Input<'_>) -> String {
+    let identifiers = input.items.code(Selection::ALL).filter_map(|code| code.entry()?.identifier());
+    let identifiers: BTreeSet<_> = identifiers.map(String::from_utf8_lossy).collect();
+    let first: Vec<_> = identifiers.iter().take(SOURCES_SHOWN).map(|identifier| &**identifier).collect();
+    match identifiers.len() {
+        0 => "no entry names its source; nvcc records it with -lineinfo or -G".to_owned(),
+        1..=SOURCES_SHOWN => format!("the sources are {}", first.join(", ")),
+        _ => format!("among the sources are {}; the headers of the entries name them all", first.join(", ")),
+    }
+}
+
 pub fn no_match(patterns: &[String], listing_option: &str) -> String {
     format!("no name contains '{}'; {listing_option} lists the names", patterns.join("' or '"))
 }
@@ -116,7 +133,7 @@ pub fn unknown_function(input: &Input<'_>, name: &str) -> Option<String> {
             return Some(format!("'{name}' is in the relocatable code; add -all to see it"));
         }
         if input.selection.architecture.is_some()
-            && function_names(input, Selection { architecture: None, with_relocatable: true }).contains(name)
+            && function_names(input, Selection { sources: input.selection.sources, ..Selection::ALL }).contains(name)
         {
             return Some(format!("'{name}' is there only for other architectures; leave out -arch to see it"));
         }
@@ -136,9 +153,9 @@ pub fn unknown_function(input: &Input<'_>, name: &str) -> Option<String> {
     })
 }
 
-fn function_names(input: &Input<'_>, selection: Selection) -> BTreeSet<String> {
+fn function_names(input: &Input<'_>, selection: Selection<'_>) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    let cubins = input.items.code(selection).filter(|code| code.kind() == EntryKind::ELF);
+    let cubins = input.items.code(selection).filter(|code| code.kind().is_cubin());
     for cubin in cubins.filter_map(|code| code.cubin().ok()) {
         names.extend(cubin.functions().map(|function| String::from_utf8_lossy(function.name).into_owned()));
     }

@@ -4,19 +4,28 @@ use std::borrow::Cow;
 use std::iter;
 
 use cudump_binary::{
-    Binary, Contents, Cubin, Entry, EntryKind, Error, FatbinSection, Location, Object, Target, Variant,
+    Binary, Contents, Cubin, Entry, EntryKind, Error, FatbinSection, Location, Object, OldFatbin, Target, Variant,
 };
+
+use super::sources;
 
 /// Which fatbin entries to show.
 #[derive(Clone, Copy)]
-pub struct Selection {
+pub struct Selection<'s> {
+    pub sources: Option<&'s [String]>,
     pub architecture: Option<Target>,
     pub with_relocatable: bool,
+}
+
+impl Selection<'_> {
+    pub const ALL: Self = Self { sources: None, architecture: None, with_relocatable: true };
 }
 
 pub enum Item<'a> {
     /// The start of an archive member or of a slice of a universal file.
     Member(Location<'a>),
+    /// The start of a fatbin from before CUDA 4.0.
+    OldFatbin(Box<OldFatbin<'a>>),
     Code(Code<'a>),
     Damage(Error),
 }
@@ -31,7 +40,13 @@ pub enum Code<'a> {
 }
 
 pub struct Items<'a> {
-    objects: Vec<(Object<'a>, Result<Contents<'a>, Error>)>,
+    objects: Vec<Found<'a>>,
+}
+
+struct Found<'a> {
+    object: Object<'a>,
+    contents: Result<Contents<'a>, Error>,
+    old_fatbins: Vec<Result<OldFatbin<'a>, Error>>,
 }
 
 type Sequence<'s, 'a> = Box<dyn Iterator<Item = Item<'a>> + 's>;
@@ -40,28 +55,29 @@ impl<'a> Items<'a> {
     pub fn new(binary: &'a Binary) -> Self {
         let objects = binary.objects().into_iter().map(|object| {
             let contents = object.contents();
-            (object, contents)
+            let old_fatbins = if let Ok(Contents::Host(_)) = contents { object.old_fatbins() } else { Vec::new() };
+            Found { object, contents, old_fatbins }
         });
         Self { objects: objects.collect() }
     }
 
     /// Whether the file is in no format that could hold device code.
     pub fn is_foreign(&self) -> bool {
-        matches!(&self.objects[..], [(object, Ok(Contents::Foreign))] if !is_member(object))
+        matches!(&self.objects[..], [Found { object, contents: Ok(Contents::Foreign), .. }] if !is_member(object))
     }
 
     /// Whether the file has device code, or is too damaged to tell.
     pub fn may_have_code(&self) -> bool {
-        self.objects.iter().any(|(object, contents)| match contents {
-            Ok(Contents::Host(sections)) => !sections.is_empty(),
+        self.objects.iter().any(|Found { object, contents, old_fatbins }| match contents {
+            Ok(Contents::Host(sections)) => !sections.is_empty() || !old_fatbins.is_empty(),
             Ok(Contents::Cubin(_) | Contents::Fatbin(_)) => !is_member(object),
             Ok(_) => false,
             Err(_) => true,
         })
     }
 
-    pub fn select(&self, selection: Selection) -> impl Iterator<Item = Item<'a>> {
-        let items = self.objects.iter().flat_map(move |(object, contents)| {
+    pub fn select(&self, selection: Selection<'_>) -> impl Iterator<Item = Item<'a>> {
+        let items = self.objects.iter().flat_map(move |Found { object, contents, old_fatbins }| {
             let (is_announced, items): (bool, Sequence<'_, 'a>) = match contents {
                 Err(error) => (false, Box::new(iter::once(Item::Damage(error.clone())))),
                 Ok(Contents::Host(sections)) => {
@@ -69,7 +85,8 @@ impl<'a> Items<'a> {
                     let shown = move |section: &&FatbinSection<'a>| {
                         selection.with_relocatable || !has_linked || !section.is_relocatable()
                     };
-                    (is_member(object), Box::new(sections.iter().filter(shown).flat_map(section_items)))
+                    let items = sections.iter().filter(shown).flat_map(section_items);
+                    (is_member(object), Box::new(old_fatbins.iter().flat_map(old_fatbin_items).chain(items)))
                 }
                 // Within an archive, NVIDIA's tool looks only into host objects.
                 Ok(Contents::Cubin(_)) if is_member(object) => (true, Box::new(iter::empty())),
@@ -78,6 +95,13 @@ impl<'a> Items<'a> {
                 Ok(_) => (false, Box::new(iter::empty())),
             };
             is_announced.then_some(Item::Member(object.location())).into_iter().chain(items)
+        });
+        let items = items.filter(move |item| match (item, selection.sources) {
+            (Item::OldFatbin(fatbin), Some(wanted)) => wanted.iter().any(|one| sources::is_named(fatbin.source, one)),
+            (Item::Code(Code::Entry { entry, .. }), Some(wanted)) => {
+                wanted.iter().any(|one| sources::is_from(entry, one))
+            }
+            _ => true,
         });
         items.filter(move |item| match (item, selection.architecture) {
             (Item::Code(Code::Entry { entry, .. }), Some(wanted)) if entry.kind().has_target() => {
@@ -93,13 +117,23 @@ impl<'a> Items<'a> {
     }
 
     /// The selected code alone.
-    pub fn code(&self, selection: Selection) -> impl Iterator<Item = Code<'a>> {
+    pub fn code(&self, selection: Selection<'_>) -> impl Iterator<Item = Code<'a>> {
         self.select(selection).filter_map(|item| if let Item::Code(code) = item { Some(code) } else { None })
     }
 }
 
 fn is_member(object: &Object<'_>) -> bool {
     object.location() != Location::default()
+}
+
+fn old_fatbin_items<'a>(fatbin: &Result<OldFatbin<'a>, Error>) -> Vec<Item<'a>> {
+    let mut fatbin = match fatbin.clone() {
+        Ok(fatbin) => Box::new(fatbin),
+        Err(error) => return vec![Item::Damage(error)],
+    };
+    let item = |entry| Item::Code(Code::Entry { entry: Box::new(entry), in_group: false });
+    let entries = std::mem::take(&mut fatbin.entries).into_iter().map(|entry| entry.map_or_else(Item::Damage, item));
+    iter::once(Item::OldFatbin(fatbin)).chain(entries).collect()
 }
 
 fn section_items<'a>(section: &FatbinSection<'a>) -> impl Iterator<Item = Item<'a>> + use<'a> {
@@ -151,7 +185,7 @@ impl<'a> Code<'a> {
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>, Error> {
         match self {
             Self::Bare(bytes) => Ok(Cow::Borrowed(bytes)),
-            Self::Entry { entry, .. } if entry.kind().is_ptx() => entry.unpack_text(),
+            Self::Entry { entry, .. } if entry.kind() != EntryKind::ELF => entry.unpack_text(),
             Self::Entry { entry, .. } => entry.unpack(),
         }
     }

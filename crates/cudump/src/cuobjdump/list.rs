@@ -15,6 +15,7 @@ pub fn run(input: &Input<'_>, cubins: bool, ptx: bool, console: &mut Console) ->
     for item in input.selected() {
         match item {
             Item::Member(member) => input.announce_member(member, console)?,
+            Item::OldFatbin(_) => {}
             Item::Damage(error) => input.report(error, console)?,
             Item::Code(code) => match Kind::of(&code).map(|kind| (kind, namer.name(kind, &code))) {
                 Some((kind, Ok(name))) if wanted.contains(&Some(kind)) => {

@@ -14,6 +14,7 @@ mod names;
 mod request;
 mod resources;
 mod sass;
+mod sources;
 mod symbols;
 
 use std::ffi::OsString;
@@ -36,17 +37,20 @@ struct Input<'a> {
     path: &'a Path,
     release: &'static Release,
     items: Items<'a>,
-    selection: Selection,
+    selection: Selection<'a>,
 }
 
 pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
-    let Some(Request { file, release, selection, action }) = Request::parse(arguments, console)? else { return Ok(()) };
+    let Some(request) = Request::parse(arguments, console)? else { return Ok(()) };
+    let Request { file, release, sources, architecture, with_relocatable, action } = request;
+    let selection = Selection { sources: sources.as_deref(), architecture, with_relocatable };
     let path: PathBuf = std::env::current_dir().unwrap_or_default().join(&file);
     let binary = Binary::open(&file).map_err(|error| Stop::fatal(error.within(path.display())))?;
     let input = Input { path: &path, release, items: Items::new(&binary), selection };
     if !input.items.may_have_code() {
         return input.report_no_device_code(console);
     }
+    input.report_missing_sources(console)?;
     match action {
         Action::Dump(dump) => dump::run(&input, &dump, console),
         Action::List { cubins, ptx } => list::run(&input, cubins, ptx, console),
@@ -71,6 +75,18 @@ impl<'a> Input<'a> {
 
     fn report(&self, fault: impl Display, console: &mut Console) -> io::Result<()> {
         console.error(format_args!("{}: {fault}", self.path.display()))
+    }
+
+    /// A bare cubin names no source, and is shown all the same.
+    fn report_missing_sources(&self, console: &mut Console) -> io::Result<()> {
+        let all = || self.items.code(Selection { with_relocatable: self.selection.with_relocatable, ..Selection::ALL });
+        for wanted in self.selection.sources.into_iter().flatten() {
+            if !all().any(|code| code.entry().is_none_or(|entry| sources::is_from(entry, wanted))) {
+                console.warning(format_args!("Source file listed in --file '{wanted}' not found"))?;
+                console.hint(|| Some(hints::known_sources(self)))?;
+            }
+        }
+        Ok(())
     }
 
     fn report_no_device_code(&self, console: &mut Console) -> Outcome {

@@ -1,9 +1,9 @@
 //! The names under which cubins, PTX files and functions are listed.
 
-use cudump_binary::{Cubin, Entry, EntryKind, Error, Target, Variant};
+use cudump_binary::{Cubin, Entry, Error, Target, Variant};
 
-use super::Input;
 use super::items::Code;
+use super::{Input, sources};
 use crate::release::Cuobjdump;
 
 /// In bytes, on all common file systems.
@@ -19,7 +19,7 @@ pub enum Kind {
 impl Kind {
     pub fn of(code: &Code<'_>) -> Option<Self> {
         match code.kind() {
-            EntryKind::ELF => Some(Self::Cubin),
+            kind if kind.is_cubin() => Some(Self::Cubin),
             kind => kind.is_ptx().then_some(Self::Ptx),
         }
     }
@@ -103,7 +103,7 @@ impl<'a> Namer<'a> {
     /// Where the whole would be too long for a file, NVIDIA keeps the starts of the source and the function.
     pub fn function(&mut self, code: &Code<'_>, target: Target, function: &[u8]) -> Name {
         self.functions += 1;
-        let source = code.entry().map_or(self.path, |entry| entry.identifier().unwrap_or(b"x"));
+        let source = code.entry().map_or(self.path, |entry| identifier(entry).unwrap_or(b"x"));
         let ending = format!(".{target}.elf.bin");
         let mut whole = [source, function].join(&b' ');
         if whole.len() + ending.len() > MAX_NAME_LENGTH {
@@ -119,10 +119,16 @@ impl<'a> Namer<'a> {
             Kind::Ptx => (format!(".{}.ptx", code.target()?), &mut self.ptx_files),
         };
         *count += 1;
-        let identifier = code.entry().and_then(|entry| entry.identifier());
+        let identifier = code.entry().and_then(identifier);
         let stem = stem(identifier.unwrap_or(self.path));
         Ok(Name { number: *count, stem, shows_number: code.entry().is_some() && identifier.is_none(), ending })
     }
+}
+
+/// Before CUDA 4.0 it is a single path, so a space in the name of a folder separates nothing.
+fn identifier<'a>(entry: &Entry<'a>) -> Option<&'a [u8]> {
+    let identifier = entry.identifier()?;
+    if entry.profile().is_some() { sources::components_from_end(identifier).next() } else { Some(identifier) }
 }
 
 /// `a-b` for `src/a.cu src/b.cu`. NVIDIA treats a single path with a space in it the same way.

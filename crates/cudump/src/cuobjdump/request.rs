@@ -7,7 +7,6 @@ use cudump_binary::Target;
 use cudump_sass::Syntax;
 
 use super::choice::Wish;
-use super::items::Selection;
 use crate::console::{Console, Outcome, Stop};
 use crate::options::{CommandLine, Definition, Tool};
 use crate::release::Release;
@@ -15,7 +14,9 @@ use crate::release::Release;
 pub struct Request {
     pub file: PathBuf,
     pub release: &'static Release,
-    pub selection: Selection,
+    pub sources: Option<Vec<String>>,
+    pub architecture: Option<Target>,
+    pub with_relocatable: bool,
     pub action: Action,
 }
 
@@ -31,6 +32,8 @@ pub enum Action {
 pub struct Dump {
     pub elf: bool,
     pub resources: bool,
+    pub function_names: bool,
+    pub text_cubin: bool,
     pub sass: bool,
     pub syntax: Syntax,
     pub symbols: bool,
@@ -45,6 +48,8 @@ enum Key {
     Resources,
     Elf,
     Symbols,
+    FunctionNames,
+    TextCubin,
     ListCubins,
     ListPtx,
     ListFunctions,
@@ -52,6 +57,7 @@ enum Key {
     ExtractPtx,
     ExtractFunctions,
     Architecture,
+    Sources,
     Functions,
     FunctionIndex,
     Sort,
@@ -65,12 +71,12 @@ const PRECEDENCE: [&[Key]; 5] = [
     &[Key::ExtractFunctions],
     &[Key::ListCubins, Key::ListPtx],
     &[Key::ListFunctions],
-    &[Key::Sass, Key::Ptx, Key::Resources, Key::Elf, Key::Symbols],
+    &[Key::Sass, Key::Ptx, Key::Resources, Key::Elf, Key::Symbols, Key::FunctionNames, Key::TextCubin],
 ];
 
 /// The options that pick functions, and those whose answers they narrow.
 const CHOOSING: [Key; 3] = [Key::Functions, Key::FunctionIndex, Key::Sort];
-const BY_FUNCTION: [Key; 2] = [Key::Sass, Key::Resources];
+const BY_FUNCTION: [Key; 4] = [Key::Sass, Key::Resources, Key::FunctionNames, Key::TextCubin];
 
 const TOOL: Tool<Key> = Tool {
     name: "cuobjdump",
@@ -92,6 +98,18 @@ const TOOL: Tool<Key> = Tool {
             "Print each cubin's sections: symbols, data, attributes, code words and debug information.",
         ),
         Definition::switch(Key::Symbols, "-symbols", "--dump-elf-symbols", "Print each cubin's symbols."),
+        Definition::switch(
+            Key::FunctionNames,
+            "-fnam",
+            "--dump-function-names",
+            "Print the names of each cubin's functions.",
+        ),
+        Definition::switch(
+            Key::TextCubin,
+            "-cubin",
+            "--dump-cubin",
+            "Print each cubin in the text form of CUDA 1 and 2.",
+        ),
         Definition::switch(Key::ListCubins, "-lelf", "--list-elf", "List the cubins, in place of any dump."),
         Definition::switch(Key::ListPtx, "-lptx", "--list-ptx", "List the PTX files, in place of any dump."),
         Definition::switch(
@@ -121,20 +139,25 @@ const TOOL: Tool<Key> = Tool {
             "Only the fatbin entries for this architecture, whatever their suffix.",
         ),
         Definition::valued(
+            Key::Sources,
+            ["-f", "--file", "PATH,..."],
+            "Only the fatbin entries built from these source files. With no other FILE, PATH is the input.",
+        ),
+        Definition::valued(
             Key::Functions,
             ["-fun", "--function", "NAME,..."],
-            "With -sass or -res-usage, only the functions with these mangled names.",
+            "With -sass, -res-usage, -fnam or -cubin, only the functions with these mangled names.",
         ),
         Definition::valued(
             Key::FunctionIndex,
             ["-findex", "--function-index", "NUMBER"],
-            "With -sass or -res-usage, only the function with this number in the symbol table of -elf.",
+            "With -sass, -res-usage, -fnam or -cubin, only the function with this number in the symbol table of -elf.",
         ),
         Definition::switch(
             Key::Sort,
             "-sort",
             "--sort-functions",
-            "With -sass or -res-usage, sort each cubin's functions by name.",
+            "With -sass, -res-usage, -fnam or -cubin, sort each cubin's functions by name.",
         ),
         Definition::switch(
             Key::All,
@@ -150,7 +173,7 @@ const TOOL: Tool<Key> = Tool {
 impl Request {
     /// `None` when help or the version was asked for, and has been printed.
     pub fn parse(arguments: Vec<OsString>, console: &mut Console) -> Outcome<Option<Self>> {
-        let Some(line) = TOOL.parse(arguments, console)? else { return Ok(None) };
+        let Some(line) = TOOL.parse_with_file_option(Some(Key::Sources), arguments, console)? else { return Ok(None) };
         let architecture = line.last(Key::Architecture).map(architecture).transpose()?;
         let index = line.last(Key::FunctionIndex).map(function_index).transpose()?.filter(|&index| index != 0);
         let action = match leading_option(&line) {
@@ -167,6 +190,8 @@ impl Request {
             _ => Action::Dump(Dump {
                 elf: line.has(Key::Elf),
                 resources: line.has(Key::Resources),
+                function_names: line.has(Key::FunctionNames),
+                text_cubin: line.has(Key::TextCubin),
                 sass: line.has(Key::Sass),
                 syntax: line.syntax(Key::Syntax)?,
                 symbols: line.has(Key::Symbols),
@@ -175,8 +200,8 @@ impl Request {
             }),
         };
         console.hint(|| ignored_options(&line))?;
-        let selection = Selection { architecture, with_relocatable: line.has(Key::All) };
-        Ok(Some(Self { file: line.file, release: line.release, selection, action }))
+        let (sources, with_relocatable) = (line.list(Key::Sources), line.has(Key::All));
+        Ok(Some(Self { file: line.file, release: line.release, sources, architecture, with_relocatable, action }))
     }
 }
 
@@ -193,8 +218,11 @@ fn ignored_options(line: &CommandLine<Key>) -> Option<String> {
     if !BY_FUNCTION.iter().any(|&key| line.has(key) && !ignored.contains(&key)) {
         ignored.extend(CHOOSING);
     }
+    if !line.has(Key::Sass) || ignored.contains(&Key::Sass) {
+        ignored.push(Key::Syntax);
+    }
     let names: Vec<_> = ignored.into_iter().filter(|&key| line.has(key)).map(name).collect();
-    let cause = leading.map_or("without -sass or -res-usage".to_owned(), |key| format!("with {}", name(key)));
+    let cause = leading.map_or("without an option such as -sass".to_owned(), |key| format!("with {}", name(key)));
     let verb = if names.len() == 1 { "has" } else { "have" };
     (!names.is_empty()).then(|| format!("{} {verb} no effect {cause}", names.join(", ")))
 }

@@ -8,7 +8,7 @@ use cudump_sass::Syntax;
 use super::choice::Choice;
 use crate::console::Output;
 use crate::listing::{Block, Decoder, Disassembly, header_flags};
-use crate::release::Release;
+use crate::release::{Layout, Release};
 
 /// The text of a cubin's chosen functions.
 pub struct Sass {
@@ -24,10 +24,13 @@ impl Sass {
         Self { decoder, syntax, disassembly: Disassembly::new(decoder, &blocks) }
     }
 
-    /// With `-fun` or `-findex`, NVIDIA lists each function as raw code: with other header lines, and with a column of its own.
+    /// With `-fun` or `-findex`, NVIDIA lists each function as raw code: with other header lines and its own column.
     pub fn write(&self, cubin: &Cubin<'_>, choice: &Choice, release: &Release, out: &mut Output) -> io::Result<()> {
         let target = release.cuobjdump.target(cubin);
         writeln!(out, "\n\tcode for {target}")?;
+        if release.cuobjdump.layout == Layout::Old {
+            return self.write_in_old_layout(cubin, choice, out);
+        }
         if cubin.abi() == Abi::New && !choice.is_narrowed() {
             writeln!(out, "\t.target\t{target}\n")?;
         }
@@ -41,6 +44,16 @@ impl Sass {
             out.write_parts(&[b"\t\tFunction : ", function.name, b"\n", flags.as_bytes()])?;
             lines.write_text_and_words(out, block(function), width.max(least_width))?;
             out.write_all(b"\t\t..........\n\n\n")?;
+        }
+        Ok(())
+    }
+
+    fn write_in_old_layout(&self, cubin: &Cubin<'_>, choice: &Choice, out: &mut Output) -> io::Result<()> {
+        let mut lines = self.disassembly.lines();
+        for function in choice.among(cubin.functions()) {
+            out.write_parts(&[b"\t\tFunction : ", function.name, b"\n"])?;
+            lines.write_words_and_text(out, block(function))?;
+            writeln!(out, "\t\t{}\n\n", ".".repeat(function.name.len() + 17))?;
         }
         Ok(())
     }

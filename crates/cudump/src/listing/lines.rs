@@ -122,6 +122,24 @@ impl<'a> Lines<'a> {
         })
     }
 
+    /// The layout of CUDA 4.0: the address, the word in 32-bit parts with the low one first, and the text.
+    pub fn write_words_and_text(&mut self, out: &mut Output, block: Block<'_>) -> io::Result<()> {
+        if self.decoder.syntax == Syntax::Nouveau {
+            return self.write_like_nouveau(out, block);
+        }
+        self.decoder.each_word(block, |Word { address, bits, size, is_control }| {
+            if is_control {
+                return Ok(());
+            }
+            let mut digits = [b' '; 32];
+            for (part, place) in digits.chunks_mut(8).take(size / 4).enumerate() {
+                write_hex(place, ((bits >> (32 * part)) as u32).to_be_bytes());
+            }
+            write!(out, "\t/*{address:04x}*/     /*0x")?;
+            out.write_parts(&[&digits[..2 * size.max(8)], b"*/ \t", self.next_record().text, b"\n"])
+        })
+    }
+
     /// nouveau's tools have one layout: the address, the word and the text. They also show control words.
     fn write_like_nouveau(&mut self, out: &mut Output, block: Block<'_>) -> io::Result<()> {
         self.decoder.each_word(block, |word| {

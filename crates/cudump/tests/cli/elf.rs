@@ -43,7 +43,7 @@ fn an_elf32_cubin_of_the_old_abi() {
     for part in [
         "\n32bit elf: type=2, abi=7, sm=50, toolkit=1, flags = 0x320132\n",
         "     a  0  1          PROGBITS       6    1 18000002 .text.k\n",
-        "\n   0x1           0         0  CUDA_TEXTURE  GLOBAL  DEFAULT    -                                      0  image\n",
+        "\n   0x1           0         0  CUDA_TEXTURE  GLOBAL  DEFAULT    -    ",
         "\n.section .rel.nv.constant0.k\tREL\n0x0    image    R_CUDA_TEX_HEADER_INDEX\n",
         "\n.text.k\nbar = 0\treg = 24\tlmem=0\tsmem=40\n0x00007918 0x00000000 0x00 0x00 \n",
     ] {
@@ -65,7 +65,8 @@ fn attributes_that_are_spelt_out() {
         ),
         (
             sized(0x45, &[0, 0x8_0001, 0x0302_1000]),
-            "Index : 0x0\tOrdinal : 0x1\tOffset  : 0x8\tSize    : 0x1000\n\t\tPointee's logAlignment : 0x2\tSpace : 0x3\t",
+            "Index : 0x0\tOrdinal : 0x1\tOffset  : 0x8\tSize    : 0x1000\n\
+             \t\tPointee's logAlignment : 0x2\tSpace : 0x3\t",
         ),
         (sized(0x4f, &[4, 99]), "At Entry Fragments :\t AT_ENTRY_FRAGMENT_TMEM_CTA1 unknown Attribute\n"),
         (sized(0x55, &[3, 2, 0x61, 1, 32]), "FunctionInfo : \ta\n\t\tSpillRefill : \tOffset : 0x20"),

@@ -10,7 +10,10 @@ mod extraction;
 mod functions;
 mod listings;
 mod old_gpus;
+mod old_hosts;
+mod old_options;
 mod options;
 mod run;
 #[cfg(unix)]
 mod terminal;
+mod text_cubins;

@@ -86,10 +86,17 @@ fn wrong_names() {
 }
 
 #[test]
+fn wrong_sources() {
+    let file = fatbin(&[Entry::cubin(80, "k").with_source("a.cu"), Entry::ptx(80).with_source("b.cu")]);
+    assert_hint("-ptx -f a.cu", &file, "the only PTX is from other source files; leave out -f to see it");
+    assert_hint("-sass -f a.cu,c.cu", &file, "the sources are a.cu, b.cu");
+}
+
+#[test]
 fn options_that_have_no_effect() {
     assert_hint("-sass -lelf -ltext -fun saxpy", SAMPLE, "-ltext, -sass, -fun have no effect with -lelf");
     assert_hint("-elf -sort", SAMPLE, "-sort has no effect with -elf");
-    assert_hint("-findex 9", SAMPLE, "-findex has no effect without -sass or -res-usage");
+    assert_hint("-findex 9", SAMPLE, "-findex has no effect without an option such as -sass");
 }
 
 #[test]

@@ -57,8 +57,12 @@ fn records(
             }
             _ => ("NVAL", None),
         };
-        // The number is decimal in spite of its prefix.
-        writeln!(text, "\t<0x{number}>\n\tAttribute:\t{name}\n\tFormat:\tEIFMT_{format}");
+        match subject.has_old_layout() {
+            true => writeln!(text, "\t<{number:#x}>"),
+            // Decimal, in spite of the prefix.
+            false => writeln!(text, "\t<0x{number}>"),
+        }
+        writeln!(text, "\tAttribute:\t{name}\n\tFormat:\tEIFMT_{format}");
         if let Some(value) = value {
             text.put("\tValue:\t");
             let written = write_value(subject, name, value, text);

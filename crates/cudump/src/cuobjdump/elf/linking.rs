@@ -3,18 +3,25 @@
 use cudump_binary::RelocationKind;
 
 use super::text::Text;
-use super::{Section, Shown, Subject, string_at, tables, to_words};
+use super::{Section, Shown, Subject, string_at, to_words};
 
 /// What a relocation takes from its symbol, by number.
 const SYMBOL_KINDS: [&str; 10] =
     ["ADDR", "GADDR", "FDESC", "HEADER_INDEX", "BINDLESSOFF", "PCREL", "CBANK", "INSTR", "CLEAR", "UADDR"];
 
 pub fn relocations(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Shown {
-    writeln!(text, "{}", tables::section_kind(subject, section.header.kind, 0));
     let address_mask = if subject.cubin.is_64_bit() { u64::MAX } else { u32::MAX.into() };
     for relocation in subject.cubin.relocations(section.index)? {
-        write!(text, "{:#x}    ", relocation.offset);
-        text.parts(&[subject.symbol_name(relocation.symbol)?, b"    ", name(relocation.kind.0).as_bytes()]);
+        let kind = match relocation.kind.0 {
+            1 if subject.has_old_layout() => "R_NV_32",
+            2 if subject.has_old_layout() => "R_NV_64",
+            kind => name(kind),
+        };
+        match subject.has_old_layout() {
+            true => write!(text, "{}    ", relocation.offset),
+            false => write!(text, "{:#x}    ", relocation.offset),
+        }
+        text.parts(&[subject.symbol_name(relocation.symbol)?, b"    ", kind.as_bytes()]);
         relocation.addend.into_iter().for_each(|addend| write!(text, "    {:#x}", addend as u64 & address_mask));
         text.put("\n");
     }

@@ -16,7 +16,7 @@ use cudump_binary::{Abi, Cubin, SectionKind, Symbol};
 use text::Text;
 
 use crate::console::Output;
-use crate::release::Cuobjdump;
+use crate::release::{Cuobjdump, Layout};
 
 /// The text of a larger cubin goes straight to the output, so that it is never held.
 const LARGEST_HELD: usize = 12 << 20;
@@ -113,8 +113,10 @@ fn format(cubin: &Cubin<'_>, release: &Cuobjdump, text: &mut Text<'_>) -> Vec<St
     let symbols = cubin.symbols().map_err(|error| faults.push(error.to_string())).unwrap_or_default();
     let indices = (1..cubin.sections().len()).rev().map(|index| (cubin.section_name(index), index)).collect();
     let subject = Subject { cubin, release, symbols, indices };
-    tables::header(&subject, text);
-    tables::sections(&subject, text);
+    if !subject.has_old_layout() {
+        tables::header(&subject, text);
+        tables::sections(&subject, text);
+    }
 
     let named = |&(name, view): &(&str, View)| Some((subject.named(name.as_bytes())?, view));
     let each =
@@ -125,18 +127,22 @@ fn format(cubin: &Cubin<'_>, release: &Cuobjdump, text: &mut Text<'_>) -> Vec<St
         .chain(each(code_view))
         .chain(dwarf::VIEWS.iter().filter_map(named))
         .chain(each(dwarf::ptx_view))
-        .chain(named(&dwarf::FRAMES));
+        .chain(named(&(".debug_frame", dwarf::frames_view(&subject))));
     for (section, view) in parts {
         let relocations = subject.relocations_of(section).filter(|_| view.has_relocations);
-        let mut show = |section: Section<'_>, heading: &[&[u8]], show: Show| {
-            text.parts(heading);
-            if let Err(Damage(cause)) = show(&subject, section, text) {
+        let mut show = |section: Section<'_>, view: View, has_type: bool| {
+            text.parts(&[view.heading.as_bytes(), section.name]);
+            if has_type {
+                write!(text, "\t{}", tables::section_kind(&subject, section.header.kind, 0));
+            }
+            text.put("\n");
+            if let Err(Damage(cause)) = (view.show)(&subject, section, text) {
                 text.end_line();
                 faults.push(format!("{}: {cause}", String::from_utf8_lossy(section.name)));
             }
         };
-        show(section, &[view.heading.as_bytes(), section.name, b"\n"], view.show);
-        relocations.for_each(|section| show(section, &[b"\n.section ", section.name, b"\t"], linking::relocations));
+        show(section, view, subject.has_old_layout());
+        relocations.for_each(|section| show(section, View::directive(linking::relocations), true));
         if text.has_failed() {
             break;
         }
@@ -179,7 +185,11 @@ fn words(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Sh
     if !section.header.has_bytes() {
         return memory(subject, section, text);
     }
-    text.hex_dump(subject.data(section)?);
+    let data = subject.data(section)?;
+    match subject.release.layout {
+        Layout::Modern => text.hex_dump(data),
+        Layout::Old => text.old_hex_dump(data, if section.header.is_code() { 4 } else { 5 }),
+    }
     Ok(())
 }
 
@@ -199,6 +209,10 @@ fn code(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Sho
 }
 
 impl<'a> Subject<'a> {
+    fn has_old_layout(&self) -> bool {
+        self.release.layout == Layout::Old
+    }
+
     fn section(&self, index: usize) -> Section<'a> {
         Section { index, name: self.cubin.section_name(index), header: &self.cubin.sections()[index] }
     }

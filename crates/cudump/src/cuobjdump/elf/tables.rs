@@ -1,6 +1,6 @@
 //! The ELF header, and the tables of sections and symbols.
 
-use cudump_binary::{Abi, SectionKind};
+use cudump_binary::{Abi, SectionKind, Symbol};
 
 use super::text::{Hex, Text};
 use super::{Section, Shown, Subject, notes, to_words};
@@ -72,14 +72,20 @@ pub fn symbols(subject: &Subject<'_>, _: Section<'_>, text: &mut Text<'_>) -> Sh
         }
     }
     for (index, symbol) in subject.symbols.iter().enumerate() {
-        let (index, value, size) = (Hex(index as u64), Hex(symbol.value), Hex(symbol.size));
-        let section = Hex(symbol.raw_section);
+        let &Symbol { value, size, raw_section: section, other, .. } = symbol;
+        let info = symbol.binding << 4 | symbol.kind.0;
+        if subject.has_old_layout() {
+            write!(text, "{index:4} {value:value_width$} {size:size_width$} {info:8x} {other:8x} {section:6}     ");
+            text.parts(&[if index == 0 { b"(null)" } else { subject.name_of(symbol) }, b"\n"]);
+            continue;
+        }
+        let (index, value, size, section) = (Hex(index as u64), Hex(value), Hex(size), Hex(section));
         match subject.release.symbols {
             SymbolLayout::Words => {
                 write!(text, "{index:6}  {value:value_width$}  {size:size_width$}  {}  {section:6}  ", Words(symbol));
             }
             SymbolLayout::Constants => {
-                let (info, other) = (Hex(symbol.binding << 4 | symbol.kind.0), Hex(symbol.other));
+                let (info, other) = (Hex(info), Hex(other));
                 write!(text, " {index:3} {value:value_width$} {size:size_width$} {info:8} {other:8} {section:6}     ");
             }
         }

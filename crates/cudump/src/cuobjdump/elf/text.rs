@@ -80,6 +80,17 @@ impl<'o> Text<'o> {
         self.put("\n");
     }
 
+    /// With two spaces after each word, and a first line of another length.
+    pub fn old_hex_dump(&mut self, data: &[u8], first_line: usize) {
+        let (words, bytes) = data.as_chunks();
+        for (count, &word) in (1_usize..).zip(words) {
+            let is_last_of_line = count >= first_line && (count - first_line).is_multiple_of(4);
+            self.parts(&[b"0x", &hex_digits(u32::from_le_bytes(word)), if is_last_of_line { b"  \n" } else { b"  " }]);
+        }
+        bytes.iter().for_each(|byte| write!(self, "{byte:2x} "));
+        self.put("\n");
+    }
+
     #[cold]
     fn make_room(&mut self) {
         if self.outcome.is_ok() {

@@ -153,7 +153,7 @@ impl Unit<'_> {
             _ => return Err(format!("the form {:#x} is unknown", form.0).into()),
         };
         let block = self.rest.split(usize::try_from(length)?)?;
-        expression::bytes(block, width, text);
+        expression::bytes(self.subject, block, width, text);
         match form {
             dw::DW_FORM_block1 if !EXPRESSIONS.contains(&name) => {}
             dw::DW_FORM_block2 | dw::DW_FORM_block4 if !self.subject.release.decodes_composite_locations => {

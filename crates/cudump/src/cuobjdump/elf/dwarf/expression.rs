@@ -13,10 +13,12 @@ pub enum Registers {
     Ptx,
 }
 
-/// The size of a block, right-aligned in `width`, and its bytes.
-pub fn bytes(block: Reader<'_>, width: usize, text: &mut Text<'_>) {
+/// The size of a block, right-aligned in `width`, and its bytes. The old layout drops the last.
+pub fn bytes(subject: &Subject<'_>, block: Reader<'_>, width: usize, text: &mut Text<'_>) {
     write!(text, "{:width$} byte block: ", block.len());
-    block.slice().iter().for_each(|byte| write!(text, "{byte:2x} "));
+    block.slice()[..block.len().saturating_sub(subject.has_old_layout().into())]
+        .iter()
+        .for_each(|byte| write!(text, "{byte:2x} "));
 }
 
 pub fn in_parentheses(subject: &Subject<'_>, block: Reader<'_>, registers: Registers, text: &mut Text<'_>) -> Shown {

@@ -6,7 +6,7 @@ use gimli::{DwCfa, Format, Reader as _, constants as dw};
 
 use super::expression::{self, Registers};
 use super::registers::Register;
-use super::{Reader, Section, Shown, Subject, Text, address_size, reader};
+use super::{Hex, Reader, Section, Shown, Subject, Text, address_size, reader};
 
 const NO_RETURN_ADDRESS: u64 = 0xffff_ffff;
 /// The bits of an opcode that hold an operand, where the others are not 0.
@@ -29,6 +29,7 @@ pub fn show(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) ->
         let (length, format) = rest.read_initial_length()?;
         let mut entry = rest.split(length)?;
         let (id, is_common) = match format {
+            Format::Dwarf32 if subject.has_old_layout() => entry.read_i32().map(|id| (id.into(), id == -1))?,
             Format::Dwarf32 => entry.read_u32().map(|id| (id.into(), id == u32::MAX))?,
             Format::Dwarf64 => entry.read_i64().map(|id| (id, id == -1))?,
         };
@@ -41,11 +42,15 @@ pub fn show(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) ->
             let size = address_size(subject);
             writeln!(text, " Debug Frame Description Entry\n  length:                 {length}");
             writeln!(text, "  CIE_pointer:            {id}");
-            writeln!(text, "  initial_location:       {:#x}", entry.read_address(size)?);
-            writeln!(text, "  address_range:          {:#x}", entry.read_address(size)?);
-            let function = symbol.map_or(Ok(&b"N/A"[..]), |&symbol| subject.symbol_name(symbol))?;
-            text.parts(&[b"  function:               ", function]);
-            writeln!(text, "\n  instructions: {} bytes", entry.len());
+            let (start, range) = (entry.read_address(size)?, entry.read_address(size)?);
+            if subject.has_old_layout() {
+                writeln!(text, "  initial_location:       {}\n  address_range:          {}", Hex(start), Hex(range));
+            } else {
+                writeln!(text, "  initial_location:       {start:#x}\n  address_range:          {range:#x}");
+                let function = symbol.map_or(Ok(&b"N/A"[..]), |&symbol| subject.symbol_name(symbol))?;
+                text.parts(&[b"  function:               ", function, b"\n"]);
+            }
+            writeln!(text, "  instructions: {} bytes", entry.len());
         }
         while !entry.is_empty() {
             instruction(subject, &mut entry, text)?;
@@ -78,6 +83,7 @@ fn common(subject: &Subject<'_>, entry: &mut Reader<'_>, length: usize, id: i64,
     writeln!(text, "  code align factor:      {code_factor:x}\n  data align factor:      {data_factor}");
     match if version == 1 { entry.read_i8()? as u64 } else { entry.read_uleb128()? } {
         NO_RETURN_ADDRESS => writeln!(text, "  return address register {NO_RETURN_ADDRESS:#x}"),
+        code if subject.has_old_layout() => writeln!(text, "  return address register {code}"),
         code => writeln!(text, "  return address register {}", Register::new(subject, code)),
     }
     Ok(())
@@ -119,7 +125,7 @@ fn instruction(subject: &Subject<'_>, entry: &mut Reader<'_>, text: &mut Text<'_
             let length = usize::try_from(entry.read_uleb128()?)?;
             let block = entry.split(length)?;
             text.put(" ");
-            expression::bytes(block, 20, text);
+            expression::bytes(subject, block, 20, text);
             expression::in_parentheses(subject, block, Registers::Machine, text)?;
         }
         _ => return Err(format!("the operands of {name} are unknown").into()),

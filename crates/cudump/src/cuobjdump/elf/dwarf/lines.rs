@@ -20,21 +20,24 @@ pub fn show(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) ->
         let lines = DebugLine::new(all.slice(), LittleEndian);
         let program = lines.program(DebugLineOffset(offset), address_size(subject), None, None)?;
         let header = program.header();
-        fields(header, text);
-        tables(header, text);
+        let is_old = subject.has_old_layout();
+        fields(header, is_old, text);
+        tables(header, is_old, text);
         let names = names_offset(all, header);
         names.into_iter().for_each(|names| writeln!(text, "\nOffset in .debug_str:            {names:x}"));
-        statements(header, names.is_some(), text)?;
+        statements(header, names.is_some(), is_old, text)?;
         offset += usize::from(header.format().initial_length_size()) + header.unit_length();
     }
     Ok(())
 }
 
-fn fields(header: &Header<'_>, text: &mut Text<'_>) {
-    writeln!(text, "  Offset:                         {}", header.offset().0);
+fn fields(header: &Header<'_>, is_old: bool, text: &mut Text<'_>) {
+    if !is_old {
+        writeln!(text, "  Offset:                         {}", header.offset().0);
+    }
     writeln!(text, "  Length:                         {}", header.unit_length());
     writeln!(text, "  DWARF Version:                   {}", header.version());
-    writeln!(text, "  Prologue Length:                {}", header.header_length());
+    writeln!(text, "  {:32}{}", if is_old { "Length:" } else { "Prologue Length:" }, header.header_length());
     writeln!(text, "  Minimum instruction length:      {}", header.minimum_instruction_length());
     writeln!(text, "  Initial value of is_stmt:        {}", u8::from(header.default_is_stmt()));
     writeln!(text, "  Line base:                       {}", header.line_base());
@@ -45,13 +48,21 @@ fn fields(header: &Header<'_>, text: &mut Text<'_>) {
     }
 }
 
-fn tables(header: &Header<'_>, text: &mut Text<'_>) {
+fn tables(header: &Header<'_>, is_old: bool, text: &mut Text<'_>) {
     let inline = |name| if let AttributeValue::String::<Reader<'_>>(name) = name { name.slice() } else { &[] };
+    let (indent, columns): (&[u8], _) = match is_old {
+        true => (b"  ", "  Entry   Dir     Time    Size    Name"),
+        false => (b" ", " Entry   Dir         Time    Size     Name"),
+    };
     text.put("\nThe Directory Table:\n");
-    header.include_directories().iter().for_each(|&directory| text.parts(&[b" ", inline(directory), b"\n"]));
-    text.put("\nThe File Name Table:\n Entry   Dir         Time    Size     Name\n");
+    header.include_directories().iter().for_each(|&directory| text.parts(&[indent, inline(directory), b"\n"]));
+    writeln!(text, "\nThe File Name Table:\n{columns}");
     for (number, file) in (1..).zip(header.file_names()) {
-        write!(text, "{number:6} {:5} {:12} {:7}     ", file.directory_index(), file.timestamp(), file.size());
+        let (directory, time, size) = (file.directory_index(), file.timestamp(), file.size());
+        match is_old {
+            true => write!(text, "{number:4} {directory:7} {time:6} {size:7}       "),
+            false => write!(text, "{number:6} {directory:5} {time:12} {size:7}     "),
+        }
         text.parts(&[inline(file.path_name()), b"\n"]);
     }
 }
@@ -68,14 +79,19 @@ fn names_offset(all: Reader<'_>, header: &Header<'_>) -> Option<u32> {
 }
 
 /// NVIDIA does not scale addresses by the least length of an instruction, which its compilers set to 1.
-fn statements(header: &Header<'_>, has_inlining: bool, text: &mut Text<'_>) -> Shown {
+fn statements(header: &Header<'_>, has_inlining: bool, is_old: bool, text: &mut Text<'_>) -> Shown {
     text.put("\nLine Number Statements:\n");
     let (mut address, mut line) = (0_u64, 1_i64);
+    let blank_line = if is_old { "" } else { "\n" };
     let mut instructions = header.instructions();
     while let Some(instruction) = instructions.next_instruction(header)? {
         let mut advance = |step: u64| {
             address = address.wrapping_add(step);
-            format!("by {step} to {address:#x}")
+            match (is_old, instruction) {
+                (false, _) => format!("by {step} to {address:#x}"),
+                (true, LineInstruction::Special(_)) => format!("by {step} to {address:x}"),
+                (true, _) => format!("by {step} to {address}"),
+            }
         };
         let mut advance_line = |step: i64| {
             line = line.wrapping_add(step);
@@ -86,7 +102,8 @@ fn statements(header: &Header<'_>, has_inlining: bool, text: &mut Text<'_>) -> S
                 let special = opcode - header.opcode_base();
                 let line_step = i64::from(header.line_base()) + i64::from(special % header.line_range());
                 let (address, line) = (advance((special / header.line_range()).into()), advance_line(line_step));
-                writeln!(text, "  Special opcode {special}: advance Address {address} and Line {line}");
+                let number = if is_old { opcode } else { special };
+                writeln!(text, "  Special opcode {number}: advance Address {address} and Line {line}");
             }
             LineInstruction::Copy => text.put("  Copy\n"),
             LineInstruction::AdvancePc(step) => writeln!(text, "  Advance PC {}", advance(step)),
@@ -107,7 +124,7 @@ fn statements(header: &Header<'_>, has_inlining: bool, text: &mut Text<'_>) -> S
             LineInstruction::SetIsa(isa) => writeln!(text, "  Set ISA to {isa}"),
             LineInstruction::EndSequence => {
                 (address, line) = (0, 1);
-                text.put("  Extended opcode 1: End of Sequence\n\n");
+                writeln!(text, "  Extended opcode 1: End of Sequence{blank_line}");
             }
             LineInstruction::SetAddress(start) => {
                 address = start;
@@ -117,7 +134,7 @@ fn statements(header: &Header<'_>, has_inlining: bool, text: &mut Text<'_>) -> S
             _ => {}
         }
     }
-    text.put("\n");
+    text.put(blank_line);
     Ok(())
 }
 

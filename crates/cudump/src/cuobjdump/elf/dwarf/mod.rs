@@ -11,13 +11,13 @@ use std::collections::HashSet;
 use gimli::{EndianSlice, LittleEndian, Reader as _};
 
 use self::expression::Registers;
-use super::text::Text;
+use super::text::{Hex, Text};
 use super::{Section, Shown, Subject, View, string_at};
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// In the order of the listing, which goes on with the PTX and the frames.
-pub const VIEWS: [(&str, View); 9] = [
+pub const VIEWS: [(&str, View); 10] = [
     (".debug_abbrev", View::directive(entries::abbreviations)),
     (".debug_info", View::directive(entries::units).relocated()),
     (".debug_loc", View::directive(locations).relocated()),
@@ -26,10 +26,13 @@ pub const VIEWS: [(&str, View); 9] = [
     (".nv_debug_info_reg_type", View::directive(registers::types)),
     (".debug_str", View::directive(strings)),
     (".debug_line", View::directive(lines::show).relocated()),
+    (".nv_debug_line_ptx", View::directive(lines::show).relocated()),
     (".nv_debug_line_sass", View::directive(lines::show).relocated()),
 ];
 
-pub const FRAMES: (&str, View) = (".debug_frame", View::directive(frames::show).relocated());
+pub fn frames_view(subject: &Subject<'_>) -> View {
+    View { has_relocations: !subject.has_old_layout(), ..View::directive(frames::show) }
+}
 
 /// A linked cubin has one such section for each of its inputs.
 pub fn ptx_view(section: Section<'_>) -> Option<View> {

@@ -45,7 +45,7 @@ impl fmt::Display for Register {
 }
 
 pub fn ranges(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Shown {
-    each_function(reader(subject, section)?, text, |reader, text| {
+    each_function(subject, section, text, |reader, text| {
         reader.read_u32()?;
         text.parts(&[b"    (reg: ", reader.read_null_terminated_slice()?.slice()]);
         writeln!(text, ") {:#x}, {:#x}, {:#x}", reader.read_u32()?, reader.read_u32()?, reader.read_u32()?);
@@ -54,7 +54,7 @@ pub fn ranges(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) 
 }
 
 pub fn types(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -> Shown {
-    each_function(reader(subject, section)?, text, |reader, text| {
+    each_function(subject, section, text, |reader, text| {
         let name = TYPES[..subject.release.register_types].get(usize::from(reader.read_u8()?));
         name.into_iter().for_each(|name| writeln!(text, ".{name}"));
         Ok(())
@@ -62,14 +62,19 @@ pub fn types(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) -
 }
 
 fn each_function(
-    mut reader: Reader<'_>,
+    subject: &Subject<'_>,
+    section: Section<'_>,
     text: &mut Text<'_>,
     entry: impl Fn(&mut Reader<'_>, &mut Text<'_>) -> Shown,
 ) -> Shown {
+    let mut reader = reader(subject, section)?;
     while !reader.is_empty() {
         text.parts(&[b"  Function Name: ", reader.read_null_terminated_slice()?.slice(), b"\n"]);
         let count = reader.read_u32()?;
-        writeln!(text, "  Total entry: {count:x}");
+        match subject.has_old_layout() {
+            true => writeln!(text, "  Total entry: {count}"),
+            false => writeln!(text, "  Total entry: {count:x}"),
+        }
         (0..count).try_for_each(|_| entry(&mut reader, text))?;
     }
     Ok(())

@@ -1,10 +1,15 @@
 //! Host files: executables, libraries, objects, and archives of them. Formats are told by content.
 
+mod memory;
+mod old_fatbin;
+mod segment;
+
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
 use object::read::macho::{FatArch, MachOFatFile};
 use object::{Architecture, FileKind, Object as _, ObjectSection, macho};
+pub use old_fatbin::OldFatbin;
 
 use crate::source::Source;
 use crate::{Cubin, Error, FatbinSection, Location, Result, bytes, fatbin};
@@ -35,7 +40,7 @@ pub struct Object<'a> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Contents<'a> {
-    /// A bare cubin.
+    /// A bare cubin, as ELF or as text.
     Cubin(&'a [u8]),
     /// A bare fatbin, or several.
     Fatbin(FatbinSection<'a>),
@@ -142,8 +147,14 @@ impl<'a> Object<'a> {
         self.data.clone().and_then(|data| self.identify(data)).map_err(|error| error.within(self.location))
     }
 
+    /// The code that CUDA 1 to 3 built, which [`contents`](Self::contents) leaves out.
+    pub fn old_fatbins(&self) -> Vec<Result<OldFatbin<'a>>> {
+        let file = self.data.as_ref().ok().and_then(|&data| Some((object::File::parse(data).ok()?, data.len())));
+        file.map(|(file, size)| segment::old_fatbins(&file, size, self.location)).unwrap_or_default()
+    }
+
     fn identify(&self, data: &'a [u8]) -> Result<Contents<'a>> {
-        if Cubin::has_magic(data) {
+        if Cubin::has_magic(data) || Cubin::starts_as_text(data) {
             return Ok(Contents::Cubin(data));
         }
         if data.starts_with(&fatbin::MAGIC) {
@@ -171,6 +182,9 @@ impl<'a> Object<'a> {
             let present = &present[..present.len().min(usize::try_from(size).unwrap_or(usize::MAX))];
             let location = Location { section: Some(name), ..self.location };
             sections.push(FatbinSection::new(location, present, relocatable).with_declared_size(size));
+        }
+        if sections.is_empty() {
+            sections = segment::wrapped_fatbins(&file, data.len(), self.location);
         }
         sections.sort_by_key(FatbinSection::is_relocatable);
         Ok(Contents::Host(sections))

@@ -1,0 +1,65 @@
+//! The section of records that a program hands to the CUDA runtime at start-up, one for each source file.
+
+use object::{File, Object, ObjectSection};
+
+use super::memory::{Memory, Place};
+use super::old_fatbin::{self, OldFatbin};
+use crate::bytes::{self, Fields};
+use crate::{Error, FatbinSection, Location, Result};
+
+/// PE cuts the name to 8 characters.
+const NAMES: [&str; 3] = [".nvFatBinSegment", ".nvFatBi", "__fatbin"];
+
+/// From CUDA 4.0 on, a record only points to a fatbin.
+const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+const WRAPPER_POINTER: u64 = 8;
+
+/// The fatbins that CUDA 4.0 put among a program's other data.
+pub(super) fn wrapped_fatbins<'a>(file: &File<'a>, size: usize, location: Location<'a>) -> Vec<FatbinSection<'a>> {
+    let fatbins = records(file, size, location, WRAPPER_MAGIC, |memory, place, location| {
+        let mut read = || {
+            let Some(start) = memory.pointer(place.after(WRAPPER_POINTER))? else { return Ok(None) };
+            let rest = memory.rest(start)?.0;
+            let header = Fields::<16>(bytes::array(rest, 0, "the header")?);
+            let size = header.u64(8).saturating_add(header.u16(6).into()).clamp(16, rest.len() as u64);
+            memory.bytes(start, size).map(Some)
+        };
+        read().transpose().map(|data: Result<_>| FatbinSection::of_one(location, data))
+    });
+    fatbins.into_iter().flatten().collect()
+}
+
+pub(super) fn old_fatbins<'a>(file: &File<'a>, size: usize, location: Location<'a>) -> Vec<Result<OldFatbin<'a>>> {
+    records(file, size, location, old_fatbin::MAGIC, |memory, place, location| {
+        OldFatbin::read(memory, place, location, file.format()).map_err(|error: Error| error.within(location))
+    })
+}
+
+/// Reads each record that starts with `magic`. Linkers pad between records, so they are found by it.
+fn records<'a, T>(
+    file: &File<'a>,
+    file_size: usize,
+    location: Location<'a>,
+    magic: u32,
+    read: impl Fn(&mut Memory<'_, 'a>, Place, Location<'a>) -> T,
+) -> Vec<T> {
+    let mut memory = None;
+    let mut records = Vec::new();
+    let mut bytes_left = file_size;
+    for section in file.sections() {
+        let name = NAMES.into_iter().find(|name| section.name_bytes() == Ok(name.as_bytes()));
+        let Some(data) = name.and_then(|_| section.data().ok()).filter(|data| data.len() <= bytes_left) else {
+            continue;
+        };
+        bytes_left -= data.len();
+        for (index, _) in data.as_chunks().0.iter().enumerate().filter(|(_, word)| **word == magic.to_le_bytes()) {
+            let memory = memory.get_or_insert_with(|| Memory::new(file, file_size));
+            let place = Place::At { section: section.index(), offset: 4 * index as u64 };
+            records.push(read(memory, place, Location { section: name, fatbin: Some(records.len() + 1), ..location }));
+            if memory.is_spent() {
+                return records;
+            }
+        }
+    }
+    records
+}
