@@ -1,4 +1,4 @@
-//! Rebuilds the sample fatbin and the tests' cubin, and NVIDIA's listings of them that the tests compare with.
+//! Rebuilds the sample fatbin and the tests' cubins, and NVIDIA's listings of them that the tests compare with.
 
 use std::fs;
 use std::process::Command;
@@ -25,7 +25,8 @@ pub fn run() -> Result<()> {
     ensure!(listing.status.success(), "cuobjdump failed: {}", String::from_utf8_lossy(&listing.stderr));
     fs::write(workspace_root().join(LISTING), listing.stdout)?;
     println!("wrote samples/kernels.fatbin and {LISTING}");
-    sections()
+    sections()?;
+    flow()
 }
 
 /// A small cubin with many kinds of section.
@@ -39,5 +40,35 @@ fn sections() -> Result<()> {
     ensure!(listing.status.success(), "cuobjdump failed: {}", String::from_utf8_lossy(&listing.stderr));
     fs::write(tests.join("sections.listing"), listing.stdout)?;
     println!("wrote sections.cubin and sections.listing in {TESTS}");
+    Ok(())
+}
+
+/// One kernel for several GPUs, each with a transcript of nvdisasm. Those before sm_75 need the older releases.
+fn flow() -> Result<()> {
+    let folder = workspace_root().join(TESTS).join("nvdisasm");
+    let views = ["-c -gi -gp", "-c -hex -sf", "-c -lrm narrow", "-bbcfg -poff", "-json"];
+    let builds: [(&str, u32, &str, &[&str]); 4] = [
+        ("linked", 90, "-lineinfo", &[&views[..], &["-raw -sort", "-c -lrm count", "-cfg"]].concat()),
+        ("relocatable", 80, "-c", &["", "-c -plr", "-json"]),
+        ("maxwell", 52, "-lineinfo", &[&views[..], &["-c -ndf -novliw"]].concat()),
+        ("kepler", 35, "-w", &[]),
+    ];
+    for (name, sm, option, views) in builds {
+        let (nvdisasm, cubin) = (toolkit::nvdisasm_for(sm)?, format!("{name}.cubin"));
+        let mut ptxas = Command::new(if sm >= 75 { toolkit::tool("ptxas")? } else { nvdisasm.with_file_name("ptxas") });
+        ptxas.args(["-arch", &format!("sm_{sm}"), option, "flow.ptx", "-o", &cubin]).current_dir(&folder);
+        ensure!(ptxas.status().context("cannot run ptxas")?.success(), "ptxas failed");
+        let mut transcript = Vec::new();
+        for view in views {
+            let run =
+                Command::new(&nvdisasm).args(view.split_whitespace()).arg(&cubin).current_dir(&folder).output()?;
+            ensure!(run.status.success(), "nvdisasm failed: {}", String::from_utf8_lossy(&run.stderr));
+            transcript.extend([format!("\n$ nvdisasm {view}\n").into_bytes(), run.stdout].concat());
+        }
+        if !transcript.is_empty() {
+            fs::write(folder.join(format!("{name}.listing")), transcript)?;
+        }
+    }
+    println!("wrote the cubins and listings in {TESTS}/nvdisasm");
     Ok(())
 }

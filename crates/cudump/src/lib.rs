@@ -2,6 +2,7 @@
 //!
 //! This crate is the command. To read CUDA binaries from Rust, use `cudump-binary` and `cudump-sass`.
 
+mod analysis;
 mod console;
 mod cuobjdump;
 mod explain;
@@ -10,6 +11,8 @@ mod nvdisasm;
 mod options;
 mod ordered;
 mod release;
+mod shims;
+mod text;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -22,22 +25,26 @@ Usage: cudump COMMAND [options] FILE
 
 Commands:
   cuobjdump   list, print or extract the device code in a CUDA binary
-  nvdisasm    disassemble a file of raw instruction words
+  nvdisasm    disassemble a cubin, or a file of raw instruction words
   explain     show what each bit of one instruction means
+  shims       make commands with the names of NVIDIA's tools, for programs that run those
 
 Each command has a --help. For a start:
   cudump cuobjdump -sass libkernels.so
 ";
 
-/// Runs a command line, given without the program's name, on the standard streams.
+/// Runs a command line on the standard streams. If the program's name, which comes first, is that of one of NVIDIA's
+/// tools, it stands for the command.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let mut arguments = arguments.into_iter();
-    let command = arguments.next().unwrap_or_else(|| "--help".into());
+    let tool = arguments.next().and_then(|program| shims::tool_named(program.as_ref()));
+    let command = tool.map(OsString::from).or_else(|| arguments.next()).unwrap_or_else(|| "--help".into());
     let arguments = arguments.collect();
     match &*command.to_string_lossy() {
         "cuobjdump" => Console::run("cuobjdump", |console| cuobjdump::run(arguments, console)),
         "nvdisasm" => Console::run("nvdisasm", |console| nvdisasm::run(arguments, console)),
         "explain" => Console::run("cudump", |console| explain::run(arguments, console)),
+        "shims" => Console::run("cudump", |console| shims::run(arguments, console)),
         other => Console::run("cudump", |console| run_own(other, console)),
     }
 }
@@ -47,7 +54,7 @@ fn run_own(argument: &str, console: &mut Console) -> Outcome {
         "-h" | "--help" => Ok(console.out.write_all(USAGE.as_bytes())?),
         "-V" | "--version" => Ok(writeln!(console.out, "cudump {}", env!("CARGO_PKG_VERSION"))?),
         _ => Err(Stop::fatal(format_args!(
-            "Unknown command '{argument}'; the commands are cuobjdump, nvdisasm and explain"
+            "Unknown command '{argument}'; the commands are cuobjdump, nvdisasm, explain and shims"
         ))),
     }
 }

@@ -4,5 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cudump::run(std::env::args_os().skip(1))
+    cudump::run(std::env::args_os())
 }

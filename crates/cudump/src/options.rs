@@ -61,8 +61,6 @@ pub struct Tool<Key: 'static> {
     pub name: &'static str,
     pub summary: &'static str,
     pub options: &'static [Definition<Key>],
-    /// The short and long names of NVIDIA's options that cudump lacks.
-    pub unsupported: &'static [(&'static str, &'static str)],
 }
 
 pub struct CommandLine<Key> {
@@ -130,9 +128,6 @@ impl<Key: Copy + PartialEq> Tool<Key> {
 
     fn unknown(&self, argument: &str) -> Stop {
         let name = argument.split('=').next().unwrap_or(argument);
-        if self.unsupported.iter().any(|&(short, long)| name == short || name == long) {
-            return Stop::fatal(format_args!("Option '{name}' is not supported by cudump"));
-        }
         let names = self.options.iter().flat_map(|option| [option.short, option.long]);
         let names = names.chain(COMMON.iter().flat_map(|option| [option.short, option.long]));
         let distances = names.map(|known| (strsim::damerau_levenshtein(name, known), known));

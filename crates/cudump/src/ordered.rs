@@ -1,7 +1,7 @@
 //! Prepares items on several threads and consumes them in order, with a bounded amount of work in flight.
 
 use std::collections::VecDeque;
-use std::sync::mpsc;
+use std::sync::{LazyLock, mpsc};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -26,7 +26,7 @@ pub fn for_each<Item: Send, Prepared: Send, Error>(
         work_done += work(&item);
         consume(prepare(item))?;
     }
-    let Some(pool) = items.peek().and_then(|_| start_threads()) else {
+    let Some(pool) = items.peek().and_then(|_| threads()) else {
         return items.try_for_each(|item| consume(prepare(item)));
     };
 
@@ -60,6 +60,19 @@ pub fn for_each<Item: Send, Prepared: Send, Error>(
     })
 }
 
+/// Maps in parallel if there is enough `work`, and keeps all results.
+pub fn collect<'a, Item: Sync, Mapped: Send>(
+    items: &'a [Item],
+    work: impl Fn(&Item) -> u64,
+    map: impl Fn(&'a Item) -> Mapped + Send + Sync,
+) -> Vec<Mapped> {
+    use rayon::prelude::*;
+    match (items.iter().map(work).sum::<u64>() >= WORK_FOR_THREADS).then(threads).flatten() {
+        Some(pool) => pool.install(|| items.par_iter().map(map).collect()),
+        None => items.iter().map(map).collect(),
+    }
+}
+
 /// Maps in parallel when called from a `prepare` that runs on the threads of [`for_each`].
 pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapped + Send + Sync) -> Vec<Mapped> {
     use rayon::prelude::*;
@@ -70,9 +83,12 @@ pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapp
 }
 
 /// `None` where there is one processor, or the system grants no threads.
-fn start_threads() -> Option<ThreadPool> {
-    let threads = std::thread::available_parallelism().ok()?.get().min(MAX_THREADS);
-    (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
+fn threads() -> Option<&'static ThreadPool> {
+    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+        let threads = std::thread::available_parallelism().ok()?.get().min(MAX_THREADS);
+        (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
+    });
+    POOL.as_ref()
 }
 
 #[cfg(test)]

@@ -1,11 +1,14 @@
 //! The releases of NVIDIA's tools whose layouts cudump has, and all that differs between them.
 
-use cudump_binary::{Cubin, EntryKind, Target};
+use cudump_binary::{Abi, AttributeId, Cubin, EntryKind, Target};
 use cudump_sass::Syntax;
 
 use crate::console::{Outcome, Stop};
 
 const VARIABLE: &str = "CUDUMP_COMPAT";
+
+/// Older architectures are read by no release that cudump has the layouts of.
+pub const FIRST_OF_12_9: u32 = 50;
 
 #[derive(Debug, PartialEq)]
 pub struct Release {
@@ -75,7 +78,29 @@ pub enum NoteLayout {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Nvdisasm {}
+pub struct Nvdisasm {
+    /// Older code is refused, so cudump shows it as 12.9 does.
+    pub oldest: u32,
+    /// From this architecture on, flow is analysed only in cubins of the new ABI, and below it only in those of the old.
+    pub first_of_new_abi: u32,
+    /// Whether the addresses of instructions in attributes get labels. Those of indirect branches always do.
+    pub labels_addresses: bool,
+    pub marks_spills: bool,
+    /// How many attributes it knows, and those among them whose names it withholds.
+    pub attribute_count: u8,
+    pub unnamed_attributes: &'static [u8],
+    pub json_schema: (u32, u32),
+    /// Whether each subroutine is a function of its own in JSON.
+    pub json_has_subroutines: bool,
+    /// Whether an address comes last among the operands in JSON, with no comma before it.
+    pub json_defers_addresses: bool,
+    /// Whether `R2P` has its `PR` there.
+    pub json_shows_written_predicates: bool,
+    pub json_marks_calls: bool,
+    /// Besides the instructions that change control flow, those that JSON says do. And those that it calls barriers.
+    pub json_control_flow: &'static [&'static str],
+    pub json_barriers: &'static [&'static str],
+}
 
 pub static V13_5: Release =
     Release { name: "13.5", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
@@ -148,9 +173,37 @@ const CUOBJDUMP_12_9: Cuobjdump = Cuobjdump {
 /// What that release did not know of is shown as by 12.9.
 const CUOBJDUMP_4_0: Cuobjdump = Cuobjdump { layout: Layout::Old, names_pascal_as_specific: false, ..CUOBJDUMP_12_9 };
 
-const NVDISASM_13_5: Nvdisasm = Nvdisasm {};
+const NVDISASM_13_5: Nvdisasm = Nvdisasm {
+    oldest: 75,
+    first_of_new_abi: 75,
+    labels_addresses: true,
+    marks_spills: true,
+    attribute_count: 0x6f,
+    unnamed_attributes: &[0x2a, 0x30, 0x35, 0x36, 0x47, 0x5a, 0x6b],
+    json_schema: (13, 5),
+    json_has_subroutines: false,
+    json_defers_addresses: false,
+    json_shows_written_predicates: true,
+    json_marks_calls: true,
+    json_control_flow: &["ACQBULK", "ACQSHMINIT", "UTCBAR"],
+    json_barriers: &["ACQBULK", "ACQSHMINIT", "BAR", "SYNCS", "UCGABAR_WAIT", "USYNCS"],
+};
 
-const NVDISASM_12_9: Nvdisasm = Nvdisasm {};
+const NVDISASM_12_9: Nvdisasm = Nvdisasm {
+    oldest: 0,
+    first_of_new_abi: 100,
+    labels_addresses: false,
+    marks_spills: false,
+    attribute_count: 0x5d,
+    unnamed_attributes: &[],
+    json_schema: (12, 8),
+    json_has_subroutines: true,
+    json_defers_addresses: true,
+    json_shows_written_predicates: false,
+    json_marks_calls: false,
+    json_control_flow: &["ACQBULK", "BREAK", "IDE", "RAM", "RTT", "SAM"],
+    json_barriers: &[],
+};
 
 /// The newest comes first, and is the default.
 static RELEASES: [&Release; 3] = [&V13_5, &V12_9, &V4_0];
@@ -170,5 +223,24 @@ impl Release {
             let known = RELEASES.map(|release| release.name).join(", ");
             Stop::fatal(format_args!("{VARIABLE} is '{}'; the releases are {known}", name.display()))
         })
+    }
+}
+
+/// The layout for a cubin: the chosen one, unless that release refuses the architecture or to analyse the cubin.
+pub fn nvdisasm_for(chosen: &'static Release, target: Target, analyses_old_abi: bool) -> &'static Nvdisasm {
+    if target.number < chosen.nvdisasm.oldest || analyses_old_abi { &V12_9.nvdisasm } else { &chosen.nvdisasm }
+}
+
+impl Nvdisasm {
+    pub fn analysed_abi(&self, target: Target) -> Abi {
+        if target.number < self.first_of_new_abi { Abi::Old } else { Abi::New }
+    }
+
+    pub fn attribute_name(&self, id: AttributeId) -> &'static str {
+        match id.0 {
+            number if number == self.attribute_count => "EIATTR_ERROR_LAST",
+            number if number > self.attribute_count || number == 0x56 => "<unknown>",
+            number => id.name().filter(|_| !self.unnamed_attributes.contains(&number)).unwrap_or("EIATTR_UNKNOWN"),
+        }
     }
 }

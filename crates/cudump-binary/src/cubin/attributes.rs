@@ -37,6 +37,10 @@ impl AttributeId {
     pub const MIN_STACK_SIZE: Self = Self(0x12);
     /// A symbol's index, and its registers.
     pub const REGISTER_COUNT: Self = Self(0x2f);
+    /// For each indirect jump: its address, a word, the number of its targets, and their addresses.
+    pub const INDIRECT_BRANCH_TARGETS: Self = Self(0x34);
+    /// Pairs of a kind, which is 1 for a spill or refill, and an instruction's address.
+    pub const ANNOTATIONS: Self = Self(0x55);
 }
 
 /// How an attribute holds its value. The numbers are those in the file.

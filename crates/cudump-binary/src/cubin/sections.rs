@@ -46,6 +46,10 @@ impl SectionKind {
     pub const SYMTAB_SHNDX: Self = Self(elf::SHT_SYMTAB_SHNDX.0);
     /// [`Attribute`](crate::Attribute)s of the cubin or of one function.
     pub const INFO: Self = Self(0x7000_0000);
+    pub const CALL_GRAPH: Self = Self(0x7000_0001);
+    pub const PROTOTYPES: Self = Self(0x7000_0002);
+    pub const RESOLVED_RELA: Self = Self(0x7000_0003);
+    pub const RELOCATION_ACTIONS: Self = Self(0x7000_000b);
     /// Relocatable cubins give these types to memory, which is `NOBITS` in linked ones.
     pub const GLOBAL: Self = Self(0x7000_0007);
     pub const LOCAL: Self = Self(0x7000_0009);

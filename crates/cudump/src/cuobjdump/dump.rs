@@ -13,6 +13,7 @@ use super::request::Dump;
 use super::sass::Sass;
 use super::{Input, entry_header, resources, symbols};
 use crate::console::{Console, Outcome};
+use crate::nvdisasm::json;
 use crate::ordered;
 use crate::release::{Layout, Release};
 
@@ -66,7 +67,7 @@ pub fn run(input: &Input<'_>, dump: &Dump, console: &mut Console) -> Outcome {
 
 impl Dump {
     fn wants_functions(&self) -> bool {
-        self.sass || self.resources || self.function_names || self.text_cubin
+        self.sass || self.json || self.resources || self.function_names || self.text_cubin
     }
 
     fn wants_code(&self) -> bool {
@@ -155,6 +156,12 @@ fn write(
     if let Some(sass) = sass {
         sass.write(&cubin, &choice, input.release, &mut console.out)?;
         for fault in sass.faults(&cubin, &choice) {
+            input.report(format_args!("{}{fault}", place()), console)?;
+        }
+    }
+    if dump.json {
+        let sections: Vec<_> = choice.among(cubin.functions()).map(|function| function.section).collect();
+        for fault in json::write_sections(&cubin, &sections, input.release, &mut console.out)? {
             input.report(format_args!("{}{fault}", place()), console)?;
         }
     }

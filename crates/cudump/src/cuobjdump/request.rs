@@ -35,6 +35,8 @@ pub struct Dump {
     pub function_names: bool,
     pub text_cubin: bool,
     pub sass: bool,
+    /// In place of the listing of `-sass`.
+    pub json: bool,
     pub syntax: Syntax,
     pub symbols: bool,
     pub ptx: bool,
@@ -62,6 +64,7 @@ enum Key {
     FunctionIndex,
     Sort,
     All,
+    Json,
     Syntax,
 }
 
@@ -165,9 +168,9 @@ const TOOL: Tool<Key> = Tool {
             "--all-fatbin",
             "Include relocatable code even where there is linked code.",
         ),
+        Definition::switch(Key::Json, "-json", "--emit-json", "With -sass, print each cubin's instructions as JSON."),
         Definition::syntax(Key::Syntax),
     ],
-    unsupported: &[("-json", "--emit-json")],
 };
 
 impl Request {
@@ -192,7 +195,8 @@ impl Request {
                 resources: line.has(Key::Resources),
                 function_names: line.has(Key::FunctionNames),
                 text_cubin: line.has(Key::TextCubin),
-                sass: line.has(Key::Sass),
+                sass: line.has(Key::Sass) && !line.has(Key::Json),
+                json: line.has(Key::Sass) && line.has(Key::Json),
                 syntax: line.syntax(Key::Syntax)?,
                 symbols: line.has(Key::Symbols),
                 ptx: line.has(Key::Ptx),
@@ -219,7 +223,7 @@ fn ignored_options(line: &CommandLine<Key>) -> Option<String> {
         ignored.extend(CHOOSING);
     }
     if !line.has(Key::Sass) || ignored.contains(&Key::Sass) {
-        ignored.push(Key::Syntax);
+        ignored.extend([Key::Syntax, Key::Json]);
     }
     let names: Vec<_> = ignored.into_iter().filter(|&key| line.has(key)).map(name).collect();
     let cause = leading.map_or("without an option such as -sass".to_owned(), |key| format!("with {}", name(key)));

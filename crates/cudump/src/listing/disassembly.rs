@@ -16,9 +16,8 @@ const BATCH_WORDS: usize = 2048;
 const WORDS_KEPT_TOGETHER: usize = 8;
 const TYPICAL_RECORD_SIZE: usize = 48;
 
-/// A record is the length of its text (2 bytes), how far the text starts before its column (1 byte), whether the
-/// instruction issues together with the next (1 byte), and the text.
-pub(super) const RECORD_HEADER_SIZE: usize = 4;
+/// A record is the length of its text (2 bytes), how far the text starts before its column (1 byte), and the text.
+pub(super) const RECORD_HEADER_SIZE: usize = 3;
 const MAX_GUARD_SIZE: usize = 16;
 const MAX_RECORD_SIZE: usize = RECORD_HEADER_SIZE + MAX_GUARD_SIZE + TEXT_CAPACITY;
 
@@ -118,17 +117,17 @@ impl Batch {
                     buffer.resize(buffer.len() * 3 / 2, 0);
                 }
                 let (header, text) = buffer[used..used + MAX_RECORD_SIZE].split_at_mut(RECORD_HEADER_SIZE);
-                let (length, overhang, paired) = match decoder.set.map(|set| set.decode(bits, address)) {
+                let (length, overhang) = match decoder.set.map(|set| set.decode(bits, address)) {
                     Some(Ok(instruction)) => write_instruction(&instruction, text),
                     Some(Err(_)) => {
                         let this = UnknownWords { count: 1, block, address, word: word.in_memory(), word_size: size };
                         unknown = Some(unknown.map_or(this, |earlier: UnknownWords| earlier.and(this)));
                         text[..UNKNOWN_TEXT.len()].copy_from_slice(UNKNOWN_TEXT);
-                        (UNKNOWN_TEXT.len(), 0, false)
+                        (UNKNOWN_TEXT.len(), 0)
                     }
-                    None => (0, 0, false),
+                    None => (0, 0),
                 };
-                header.copy_from_slice(&[length as u8, (length >> 8) as u8, overhang as u8, paired.into()]);
+                header.copy_from_slice(&[length as u8, (length >> 8) as u8, overhang as u8]);
                 used += RECORD_HEADER_SIZE + length;
                 width = width.max(address_digits(address) + length);
                 Ok(())
@@ -143,9 +142,9 @@ impl Batch {
     }
 }
 
-/// Returns the text's length, how far it starts before its column, and whether it pairs with the next.
+/// Returns the text's length, and how far it starts before its column.
 #[inline(always)]
-fn write_instruction(instruction: &Instruction, text: &mut [u8]) -> (usize, usize, bool) {
+fn write_instruction(instruction: &Instruction, text: &mut [u8]) -> (usize, usize) {
     let guard = instruction.guard_text().as_bytes();
     let (mut start, mut overhang) = (0, 0);
     if !guard.is_empty() {
@@ -156,7 +155,7 @@ fn write_instruction(instruction: &Instruction, text: &mut [u8]) -> (usize, usiz
         overhang = if guard.contains(&b'U') { 0 } else { start };
     }
     let operation = text[start..].first_chunk_mut().expect("a record has room for any guard and operation");
-    (start + instruction.write_operation(operation), overhang, instruction.schedule().paired)
+    (start + instruction.write_operation(operation), overhang)
 }
 
 impl Drop for Batch {
@@ -173,11 +172,15 @@ impl UnknownWords {
 
 impl fmt::Display for UnknownWords {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { word, address, word_size, .. } = self;
-        write!(f, "unknown instruction 0x{word:0digits$x} at address {address:#06x}", digits = 2 * word_size)?;
-        match self.count {
-            1 => write!(f, "; it is marked UNKNOWN"),
-            count => write!(f, "; it and {} more are marked UNKNOWN", count - 1),
-        }
+        f.write_str(&describe_unknown(self.word, self.word_size, self.address, self.count))
     }
+}
+
+/// The message for the first of `count` unknown words.
+pub fn describe_unknown(word: u128, size: usize, address: u64, count: usize) -> String {
+    let marked = if count == 1 { "it is".to_owned() } else { format!("it and {} more are", count - 1) };
+    format!(
+        "unknown instruction 0x{word:0digits$x} at address {address:#06x}; {marked} marked UNKNOWN",
+        digits = 2 * size
+    )
 }

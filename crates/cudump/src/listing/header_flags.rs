@@ -2,7 +2,7 @@
 
 use cudump_binary::{Abi, Cubin, Target, Variant};
 
-use crate::release::Release;
+use crate::release::{FIRST_OF_12_9, Release};
 
 const ADDRESS_64: &str = "EF_CUDA_64BIT_ADDRESS ";
 const SPECIFIC_TARGET: &str = "EF_CUDA_ACCELERATORS ";
@@ -16,9 +16,6 @@ const OLD_FLAGS: [(u32, &str); 5] = [
     (0x1000, "EF_CUDA_SW_1729687_v2 "),
 ];
 const OLD_UNRECOGNIZED_FLAGS: u32 = 0xff00_a000;
-
-/// Older architectures are printed as release 11.8 does, the last that reads them.
-const FIRST_OF_12_9: u32 = 50;
 
 /// Whether every function is listed as raw code, as release 11.8 does.
 pub fn is_always_raw(target: Target) -> bool {

@@ -19,17 +19,6 @@ const HALF_WORD_DIGITS: usize = 5;
 const SHORT_WORD_PADDING: &[u8] = b"        ";
 /// The address and the word, with the spaces after them, in nouveau's syntax.
 const NOUVEAU_TEXT_COLUMN: usize = 27;
-/// How far before the column of the text a pair opens, and what closes it in place of the semicolon.
-const BRACE_OVERHANG: usize = 10;
-const PAIR_END: &[u8] = b"        }\n";
-
-/// Whether instructions that issue together get braces, and if so whether one is open.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Pairs {
-    Unmarked,
-    Closed,
-    Open,
-}
 
 /// Writes the blocks of a disassembly. They must be given in the order in which they were disassembled.
 pub struct Lines<'a> {
@@ -41,46 +30,12 @@ pub struct Lines<'a> {
 
 struct Record<'a> {
     overhang: usize,
-    paired: bool,
     text: &'a [u8],
 }
 
 impl<'a> Lines<'a> {
     pub(super) fn new(decoder: Decoder, batches: &'a [Batch]) -> Self {
         Self { decoder, batches: batches.iter(), records: &[], template: Vec::new() }
-    }
-
-    /// One line for each instruction.
-    pub fn write_text(
-        &mut self,
-        out: &mut Output,
-        block: Block<'_>,
-        width: usize,
-        pairs: &mut Pairs,
-    ) -> io::Result<()> {
-        if self.decoder.syntax == Syntax::Nouveau {
-            return self.write_like_nouveau(out, block);
-        }
-        self.start_template(TEXT_COLUMN + width + PAIR_END.len());
-        self.decoder.each_word(block, |Word { address, is_control, .. }| {
-            if is_control {
-                return Ok(());
-            }
-            let record = self.next_record();
-            let column = TEXT_COLUMN + address_digits(address);
-            let end = column - record.overhang + record.text.len();
-            let (end, ending) = if *pairs == Pairs::Open { (end - 1, PAIR_END) } else { (end, &b"\n"[..]) };
-            let line = out.append(&self.template[..end + ending.len()])?;
-            record.fill(line, address);
-            line[end..].copy_from_slice(ending);
-            if *pairs == Pairs::Closed && record.paired {
-                line[column - BRACE_OVERHANG] = b'{';
-                *pairs = Pairs::Open;
-            } else if *pairs == Pairs::Open {
-                *pairs = Pairs::Closed;
-            }
-            Ok(())
-        })
     }
 
     /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
@@ -172,7 +127,7 @@ impl<'a> Lines<'a> {
         let (header, rest) = self.records.split_at(RECORD_HEADER_SIZE);
         let (text, rest) = rest.split_at(u16::from_le_bytes([header[0], header[1]]).into());
         self.records = rest;
-        Record { overhang: header[2].into(), paired: header[3] != 0, text }
+        Record { overhang: header[2].into(), text }
     }
 }
 
@@ -220,33 +175,29 @@ mod tests {
 
     const NOP: u128 = 0x000fc00000000000_0000000000007918;
     const GUARDED_NOP: u128 = NOP & !0xf000;
-    const NEVER_NOP: u128 = NOP | 0xf000;
     const UNIFORM_MOVE: u128 = 0x000fe20000000000_000000000004f882;
     const LOAD: u128 = 0x000fe2000c1e1900_00001206020aa981;
 
-    fn listing_for(sm: u32, address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
+    fn listing_for(sm: u32, address: u64, words: &[u128]) -> (String, Disassembly) {
         let decoder = Decoder::for_sm(sm);
         let code: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()[..decoder.word_size].to_vec()).collect();
-        listing_of(decoder, Block { address, code: &code }, with_words)
+        listing_of(decoder, Block { address, code: &code })
     }
 
-    fn listing_of(decoder: Decoder, block: Block<'_>, with_words: bool) -> (String, Disassembly) {
+    fn listing_of(decoder: Decoder, block: Block<'_>) -> (String, Disassembly) {
         let disassembly = Disassembly::new(decoder, &[block]);
         let mut file = tempfile::tempfile().unwrap();
         let mut out = Output::new(file.try_clone().unwrap(), false);
         let (mut lines, width) = (disassembly.lines(), disassembly.widths()[0]);
-        match with_words {
-            true => lines.write_text_and_words(&mut out, block, width).unwrap(),
-            false => lines.write_text(&mut out, block, width, &mut Pairs::Closed).unwrap(),
-        }
+        lines.write_text_and_words(&mut out, block, width).unwrap();
         out.flush().unwrap();
         let mut text = String::new();
         file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
         (text, disassembly)
     }
 
-    fn listing(address: u64, words: &[u128], with_words: bool) -> (String, Disassembly) {
-        listing_for(90, address, words, with_words)
+    fn listing(address: u64, words: &[u128]) -> (String, Disassembly) {
+        listing_for(90, address, words)
     }
 
     #[test]
@@ -257,12 +208,12 @@ mod tests {
         /*0010*/                   BRA 0x10 ;  /* 0xe2400fffff87000f */
         /*0018*/                   NOP;        /* 0x50b0000000070f00 */
 ";
-        assert_eq!(listing_for(52, 0, &words, true).0, expected);
+        assert_eq!(listing_for(52, 0, &words).0, expected);
     }
 
     fn old_listing(sm: u32, syntax: Syntax, halves: &[u32]) -> String {
         let code: Vec<u8> = halves.iter().flat_map(|half| half.to_le_bytes()).collect();
-        listing_of(Decoder::for_sm(sm).in_syntax(syntax), Block { address: 0, code: &code }, true).0
+        listing_of(Decoder::for_sm(sm).in_syntax(syntax), Block { address: 0, code: &code }).0
     }
 
     const TESLA: [u32; 5] = [0x10008a1c, 0x10008c20, 0xd00e0005, 0xa0000781, 0x10008a1c];
@@ -298,21 +249,9 @@ mod tests {
         for length in [3, 4, 8192 + 4, 8192 + 7, 16_384 + 12, code.len()] {
             let code = &code[..length];
             let sizes: Vec<usize> = decoder.set.unwrap().slots(code, 0).map(|slot| slot.size.into()).collect();
-            assert_eq!(listing_of(decoder, Block { address: 0, code }, true).0.lines().count(), sizes.len());
+            assert_eq!(listing_of(decoder, Block { address: 0, code }).0.lines().count(), sizes.len());
             assert_eq!(decoder.leftover(code), length - sizes.iter().sum::<usize>());
         }
-    }
-
-    #[test]
-    fn a_pair_has_braces_even_across_a_control_word() {
-        let (mov, guarded, control) = (0x5c9807800ff70010, 0x5c98078000e90003, 0x7f1 | 0x7f1 << 21);
-        let words = [control | 0x7f0 << 42, mov, mov, guarded, control | 0x7f1 << 42, 0xf0c8000002110012, mov, mov];
-        let expected = "        /*0018*/         {    @!P1 MOV R3, R14 ;
-        /*0028*/               @P1 S2R R18, SR_TID.X         }
-        /*0030*/                   MOV R16, RZ ;
-";
-        let text = listing_for(52, 0, &words, false).0;
-        assert!(text.contains(expected), "{text}");
     }
 
     #[test]
@@ -320,17 +259,7 @@ mod tests {
         let expected = "        /*0000*/                     /* 0x0000000000007918 */
                                      /* 0x000fc00000000000 */
 ";
-        assert_eq!(listing_for(130, 0, &[NOP], true).0, expected);
-    }
-
-    #[test]
-    fn only_plain_guards_stand_before_the_column() {
-        let expected = "        /*0000*/                   NOP;
-        /*0010*/               @P0 NOP;
-        /*0020*/              @!PT NOP;
-        /*0030*/                   @!UPT UMOV UR4, 0x0 ;
-";
-        assert_eq!(listing(0, &[NOP, GUARDED_NOP, NEVER_NOP, UNIFORM_MOVE], false).0, expected);
+        assert_eq!(listing_for(130, 0, &[NOP]).0, expected);
     }
 
     #[test]
@@ -340,7 +269,7 @@ mod tests {
         /*0010*/                   @!UPT UMOV UR4, 0x0 ;  /* 0x000000000004f882 */
                                                           /* 0x000fe20000000000 */
 ";
-        assert_eq!(listing(0, &[GUARDED_NOP, UNIFORM_MOVE], true).0, expected);
+        assert_eq!(listing(0, &[GUARDED_NOP, UNIFORM_MOVE]).0, expected);
     }
 
     #[test]
@@ -351,18 +280,18 @@ mod tests {
         /*10000*/              @!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;       /* 0x00001206020aa981 */
                                                                              /* 0x000fe2000c1e1900 */
 ";
-        assert_eq!(listing(0xfff0, &[NOP, LOAD], true).0, expected);
+        assert_eq!(listing(0xfff0, &[NOP, LOAD]).0, expected);
     }
 
     #[test]
     fn long_blocks_span_batches_and_count_their_unknown_words() {
         let words: Vec<u128> = (0..10_000).map(|index| if index % 3000 == 2999 { 0xff } else { LOAD }).collect();
-        let (text, disassembly) = listing(0, &words, false);
-        for (index, line) in text.lines().enumerate() {
+        let (text, disassembly) = listing(0, &words);
+        for (index, line) in text.lines().step_by(2).enumerate() {
             let text = if words[index] == LOAD { "@!P2 LDG.E R10, desc[UR6][R2.64+0x12] ;" } else { "     UNKNOWN;" };
-            assert_eq!(line, format!("        /*{:04x}*/              {text}", 16 * index));
+            assert!(line.starts_with(&format!("        /*{:04x}*/              {text} ", 16 * index)), "{line}");
         }
-        assert_eq!(text.lines().count(), words.len());
+        assert_eq!(text.lines().count(), 2 * words.len());
         let message = disassembly.unknown_words().unwrap().to_string();
         assert!(message.ends_with("00ff at address 0xbb70; it and 2 more are marked UNKNOWN"), "{message}");
     }

@@ -9,10 +9,10 @@ pub mod header_flags;
 mod lines;
 
 pub use decoder::{Block, Decoder};
-pub use disassembly::Disassembly;
-pub use lines::{Lines, Pairs};
+pub use disassembly::{Disassembly, describe_unknown};
+pub use lines::Lines;
 
 /// An address has four hex digits, or as many as it needs.
-fn address_digits(address: u64) -> usize {
+pub fn address_digits(address: u64) -> usize {
     (address | 0x1000).ilog2() as usize / 4 + 1
 }

@@ -9,11 +9,14 @@ mod explain;
 mod extraction;
 mod functions;
 mod listings;
+mod nvdisasm;
 mod old_gpus;
 mod old_hosts;
 mod old_options;
 mod options;
 mod run;
+#[cfg(unix)]
+mod shims;
 #[cfg(unix)]
 mod terminal;
 mod text_cubins;

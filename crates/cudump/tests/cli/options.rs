@@ -65,7 +65,7 @@ fn mistakes_are_named() {
         ("cuobjdump -arch 80 input", "'80' is no architecture"),
         ("cuobjdump -sass", "No input file"),
         ("cuobjdump input other", "not both 'input' and 'other'"),
-        ("nvdisasm input", "'-b SMxx'"),
+        ("nvdisasm input", "It holds fatbins"),
         ("nvdisasm -b sm_80 input", "'sm_80' is no architecture"),
         ("nvdisasm -b SM999 input", "cannot disassemble code for sm_999"),
         ("objdump input", "Unknown command 'objdump'"),

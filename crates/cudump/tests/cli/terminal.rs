@@ -11,14 +11,14 @@ use crate::build::{self, Entry, elf_object, fatbin};
 use crate::run::{Folder, SAMPLE, cuobjdump};
 
 /// What appears on a terminal that `attach` makes one of the streams.
-fn screen(options: &str, input: &[u8], attach: fn(&mut Command, Stdio) -> &mut Command) -> String {
+fn screen(line: &str, input: &[u8], attach: fn(&mut Command, Stdio) -> &mut Command) -> String {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
     let name = pty::ptsname(&master, Vec::new()).unwrap();
     let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
 
     let folder = Folder::with_input(input);
-    let mut command = folder.command(&format!("cuobjdump {options} input"));
+    let mut command = folder.command(&format!("{line} input"));
     let mut child = attach(command.stdout(Stdio::null()).stderr(Stdio::null()), terminal.into()).spawn().unwrap();
     drop(command);
     let mut shown = Vec::new();
@@ -32,7 +32,7 @@ fn screen(options: &str, input: &[u8], attach: fn(&mut Command, Stdio) -> &mut C
 fn assert_hint(options: &str, input: &[u8], hint: &str) {
     let in_script = cuobjdump(options, input);
     assert!(in_script.status == 0 && !in_script.stderr.contains("hint"), "{in_script:?}");
-    let shown = screen(options, input, Command::stderr);
+    let shown = screen(&format!("cuobjdump {options}"), input, Command::stderr);
     assert_eq!(shown.lines().count(), in_script.stderr.lines().count() + 1, "{shown}");
     assert_eq!(shown.lines().last().unwrap(), format!("cuobjdump hint    : {hint}"));
 }
@@ -101,15 +101,28 @@ fn options_that_have_no_effect() {
 
 #[test]
 fn an_answer_needs_no_hint() {
-    assert_eq!(screen("-res-usage -ptx -fun saxpy", SAMPLE, Command::stderr), "");
+    assert_eq!(screen("cuobjdump -res-usage -ptx -fun saxpy", SAMPLE, Command::stderr), "");
 }
 
 #[test]
 fn text_from_a_file_stays_text() {
     let ptx = Entry { payload: "first\r\n\u{9b}2J\x07\n".into(), ..Entry::ptx(80) };
     let file = fatbin(&[Entry::cubin(80, "\x1b[31mred"), ptx]);
-    let shown = screen("-res-usage -ptx", &file, Command::stdout);
+    let shown = screen("cuobjdump -res-usage -ptx", &file, Command::stdout);
     assert!(shown.contains("Function \\u{1b}[31mred:\n") && shown.contains("first\n\\u{9b}2J\\u{7}\n"), "{shown}");
     assert!(cuobjdump("-res-usage", &file).success().contains("Function \x1b[31mred:\n"));
     cuobjdump("", &build::archive(&[("\x1b[2J\n.o", b"\x7fELF")])).failure(&["input: \\u{1b}[2J\\u{a}.o: this ELF"]);
+}
+
+#[test]
+fn nvdisasm_notes_ignored_options_and_keeps_names_text() {
+    let cubin = build::cubin(80, "\x1b[31mred");
+    assert_eq!(
+        screen("nvdisasm -cfg -hex", &cubin, Command::stderr),
+        "nvdisasm hint    : -hex has no effect with -cfg\n"
+    );
+    for view in ["", "-cfg", "-json"] {
+        let shown = screen(&format!("nvdisasm {view}"), &cubin, Command::stdout);
+        assert!(shown.contains("31mred") && !shown.contains('\x1b'), "{shown}");
+    }
 }

@@ -1,0 +1,94 @@
+//! Sets of registers, as bits.
+
+use std::ops::{BitAnd, BitOr, Range, Sub};
+
+use cudump_sass::{Access, RegisterFile};
+
+const WORDS: usize = 9;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct RegisterSet([u64; WORDS]);
+
+/// The bits of a file. Those without any, such as `PR`, stand for registers of another.
+fn bits_of(file: RegisterFile) -> Range<usize> {
+    match file {
+        RegisterFile::General => 0..256,
+        RegisterFile::Uniform => 256..512,
+        RegisterFile::Predicate => 512..520,
+        RegisterFile::UniformPredicate => 520..528,
+        RegisterFile::Barrier => 528..544,
+        RegisterFile::ConditionCode => 544..545,
+        RegisterFile::Condition => 552..560,
+        RegisterFile::Address => 560..568,
+        _ => 0..0,
+    }
+}
+
+impl RegisterSet {
+    pub const ALL: Self = Self([u64::MAX; WORDS]);
+
+    pub fn of(file: RegisterFile, numbers: impl IntoIterator<Item = usize>) -> Self {
+        let mut set = Self::default();
+        numbers.into_iter().for_each(|number| set.insert(file, number));
+        set
+    }
+
+    #[inline]
+    pub fn insert(&mut self, file: RegisterFile, number: usize) {
+        if let Some(bit) = bits_of(file).nth(number) {
+            self.0[bit / 64] |= 1 << (bit % 64);
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, access: Access) {
+        let first = usize::from(access.first.number);
+        (first..first + usize::from(access.count)).for_each(|number| self.insert(access.first.file, number));
+    }
+
+    /// The numbers of its registers in one file, ascending.
+    #[inline]
+    pub fn numbers(&self, file: RegisterFile) -> impl Iterator<Item = usize> {
+        let bits = bits_of(file);
+        bits.clone().step_by(64).flat_map(move |start| {
+            let mut word = self.0[start / 64] >> (start % 64) & u64::MAX >> (64 - (bits.end - start).min(64));
+            std::iter::from_fn(move || {
+                let offset = (word != 0).then(|| word.trailing_zeros() as usize)?;
+                word &= word - 1;
+                Some(start - bits.start + offset)
+            })
+        })
+    }
+
+    #[inline]
+    fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
+        Self(std::array::from_fn(|index| join(self.0[index], other.0[index])))
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        self.zip(other, |a, b| a | b)
+    }
+}
+
+impl BitAnd for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        self.zip(other, |a, b| a & b)
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        self.zip(other, |a, b| a & !b)
+    }
+}

@@ -1,0 +1,142 @@
+//! `-json`, for nvdisasm and for `cuobjdump -sass`.
+
+mod header;
+mod instruction;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use cudump_binary::{Cubin, Target};
+use cudump_sass::InstructionSet;
+use instruction::InstructionWriter;
+
+use super::document::Document;
+use super::routine::{self, Routine};
+use crate::analysis::{Code, Module};
+use crate::console::Output;
+use crate::ordered;
+use crate::release::{self, Nvdisasm, Release};
+use crate::text::Text;
+
+#[derive(Clone, Copy)]
+struct Style {
+    release: &'static Nvdisasm,
+    target: Target,
+    /// Whether operands name symbols, which cuobjdump's never do.
+    is_symbolic: bool,
+    is_annotated: bool,
+}
+
+struct Function<'a> {
+    name: &'a [u8],
+    start: u64,
+    length: u64,
+    routine: &'a Routine<'a>,
+    instructions: Range<usize>,
+}
+
+pub fn write_document(document: &Document<'_>, is_annotated: bool, out: &mut Output) -> io::Result<()> {
+    let (module, release) = (document.module, document.release);
+    let style = Style { release, target: module.cubin.target(), is_symbolic: true, is_annotated };
+    let functions = document.listed_routines().flat_map(|routine| functions(module, routine, style));
+    write(&header::of_cubin(module.cubin, release, true), functions, style, out)
+}
+
+pub fn write_words(
+    routine: &Routine<'_>,
+    target: Target,
+    release: &'static Release,
+    out: &mut Output,
+) -> io::Result<()> {
+    let release = release::nvdisasm_for(release, target, false);
+    let style = Style { release, target, is_symbolic: false, is_annotated: false };
+    write(&header::of_words(target, release), [Function::whole(b"Unknown", routine)].into_iter(), style, out)
+}
+
+/// These sections of code, as cuobjdump shows them. Returns what the answer lacks.
+pub fn write_sections(
+    cubin: &Cubin<'_>,
+    sections: &[usize],
+    release: &'static Release,
+    out: &mut Output,
+) -> io::Result<Vec<String>> {
+    let target = cubin.target();
+    let (module, set) = match (Module::new(cubin), InstructionSet::for_sm(target.number)) {
+        (Ok(module), Some(set)) => (module, set),
+        (Err(error), _) => return Ok(vec![error]),
+        (_, None) => {
+            return Ok(sections
+                .iter()
+                .take(1)
+                .map(|_| format!("cudump cannot disassemble code for {target}"))
+                .collect());
+        }
+    };
+    let decode =
+        |&section: &usize| Routine::new(section, Code::of_section(set, &module, section), routine::has_pairs(target));
+    let routines = ordered::collect(sections, |&section| cubin.sections()[section].size, decode);
+    let release = release::nvdisasm_for(release, target, false);
+    let style = Style { release, target, is_symbolic: false, is_annotated: false };
+    let functions = routines.iter().flat_map(|routine| functions(&module, routine, style));
+    write(&header::of_cubin(cubin, release, false), functions, style, out)?;
+    Ok(routines.iter().flat_map(|routine| routine.faults_in(cubin)).collect())
+}
+
+impl<'a> Function<'a> {
+    fn whole(name: &'a [u8], routine: &'a Routine<'a>) -> Self {
+        let code = &routine.code;
+        Self { name, start: code.base, length: code.bytes.len() as u64, routine, instructions: 0..code.slots.len() }
+    }
+}
+
+fn functions<'a>(module: &'a Module<'a>, routine: &'a Routine<'a>, style: Style) -> Vec<Function<'a>> {
+    let code = &routine.code;
+    let symbols = code.functions.iter().map(|function| function.1.map(|index| &module.symbols[index]));
+    let functions = symbols.zip(code.function_ranges()).map(|(symbol, instructions)| {
+        let whole = Function::whole(module.cubin.section_name(routine.section), routine);
+        let Some(symbol) = symbol else { return Function { instructions, ..whole } };
+        // nvdisasm counts the length from the function's label, which stands after a control word.
+        let skipped = if style.is_symbolic { code.slots[instructions.start].address - symbol.value } else { 0 };
+        Function {
+            name: symbol.name(),
+            start: symbol.value,
+            length: symbol.size.saturating_sub(skipped),
+            routine,
+            instructions,
+        }
+    });
+    match style.release.json_has_subroutines {
+        true => functions.collect(),
+        false => functions.take(1).map(|first| Function::whole(first.name, routine)).collect(),
+    }
+}
+
+fn write<'a>(
+    header: &[u8],
+    functions: impl Iterator<Item = Function<'a>>,
+    style: Style,
+    out: &mut Output,
+) -> io::Result<()> {
+    out.write_parts(&[b"[", header, b",["])?;
+    let work = |(_, function): &(usize, Function<'_>)| 64 * function.instructions.len() as u64;
+    let format = |(index, function): (usize, Function<'_>)| {
+        let mut text = Vec::with_capacity(64 * function.instructions.len());
+        text.put(&[if index == 0 { b"" } else { b"," }, br#"{"function-name":"#]);
+        string(function.name, &mut text);
+        let Function { start, length, .. } = function;
+        text.extend_from_slice(
+            format!(r#","start":{start},"length":{length},"other-attributes":[],"sass-instructions":["#).as_bytes(),
+        );
+        let mut writer = InstructionWriter::new(function.routine, function.instructions.start, style);
+        function.routine.shown(function.instructions).for_each(|position| writer.write(position, &mut text));
+        text.pop_if(|last| *last == b',');
+        text.extend_from_slice(b"]}");
+        text
+    };
+    ordered::for_each(functions.enumerate(), work, format, |text| out.write_all(&text))?;
+    out.write_all(b"]]")
+}
+
+fn string(text: &[u8], out: &mut Vec<u8>) {
+    serde_json::to_writer(out, &*String::from_utf8_lossy(text)).expect("a vector takes any text");
+}

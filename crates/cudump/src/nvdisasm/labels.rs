@@ -1,0 +1,97 @@
+//! The names of places in a cubin: its own symbols, and the `.L_x_1` and `.L_1` that a listing adds.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeBounds;
+
+use cudump_binary::SymbolKind;
+
+use crate::analysis::Module;
+use crate::text::Text;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Label {
+    Symbol(usize),
+    Code(u32),
+    Data(u32),
+}
+
+pub struct Labels<'a> {
+    pub module: &'a Module<'a>,
+    /// For each symbol, a name that no other has.
+    names: Vec<Cow<'a, [u8]>>,
+    /// For each section, the labels at each offset, in the order in which they are listed.
+    places: Vec<BTreeMap<u64, Vec<Label>>>,
+    /// For each symbol, the label after its last byte.
+    pub ends: Vec<Option<Label>>,
+    code_count: u32,
+    data_count: u32,
+}
+
+impl<'a> Labels<'a> {
+    pub fn new(module: &'a Module<'a>) -> Self {
+        let mut repeats = 0;
+        let mut seen = HashMap::new();
+        let names = module.symbols.iter().map(|symbol| match symbol.name() {
+            name if name.is_empty() || seen.insert(name, ()).is_none() => Cow::Borrowed(name),
+            name => {
+                repeats += 1;
+                Cow::Owned([name, format!("__{}", repeats - 1).as_bytes()].concat())
+            }
+        });
+        let (places, ends) = (vec![BTreeMap::new(); module.sections.len()], vec![None; module.symbols.len()]);
+        Self { module, names: names.collect(), places, ends, code_count: 0, data_count: 0 }
+    }
+
+    pub fn name(&self, symbol: usize) -> &[u8] {
+        self.names.get(symbol).map_or(b"", |name| name)
+    }
+
+    pub fn define(&mut self, section: usize, offset: u64, symbol: usize) {
+        self.places[section].entry(offset).or_default().push(Label::Symbol(symbol));
+    }
+
+    /// The place's label, which is made if it has none.
+    pub fn require(&mut self, section: usize, offset: u64) -> Label {
+        self.at(section, offset).unwrap_or_else(|| self.offer(section, offset))
+    }
+
+    /// Like [`require`](Self::require), but uses up a number even if the place has a label, as NVIDIA's tool mostly does.
+    pub fn offer(&mut self, section: usize, offset: u64) -> Label {
+        let is_code = self.module.cubin.sections()[section].is_code();
+        let count = if is_code { &mut self.code_count } else { &mut self.data_count };
+        let label = if is_code { Label::Code(*count) } else { Label::Data(*count) };
+        *count += 1;
+        let labels = self.places[section].entry(offset).or_insert_with(|| vec![label]);
+        labels[labels.len() - 1]
+    }
+
+    pub fn at(&self, section: usize, offset: u64) -> Option<Label> {
+        self.places.get(section)?.get(&offset)?.last().copied()
+    }
+
+    /// What a branch calls the place: a function's name, if one starts there.
+    pub fn as_target(&self, section: usize, offset: u64) -> Option<Label> {
+        let labels = self.places[section].get(&offset)?;
+        labels.iter().find(|&&label| self.is_function(label)).or(labels.last()).copied()
+    }
+
+    pub fn is_function(&self, label: Label) -> bool {
+        matches!(label, Label::Symbol(index) if self.module.symbols[index].kind == SymbolKind::FUNCTION)
+    }
+
+    pub fn within(&self, section: usize, offsets: impl RangeBounds<u64>) -> impl Iterator<Item = (u64, Label)> {
+        let places = self.places[section].range(offsets);
+        places.flat_map(|(&offset, labels)| labels.iter().map(move |&label| (offset, label)))
+    }
+
+    pub fn write(&self, label: Label, out: &mut Vec<u8>) {
+        let (prefix, number): (&[u8], _) = match label {
+            Label::Symbol(index) => return out.extend_from_slice(self.name(index)),
+            Label::Code(number) => (b".L_x_", number),
+            Label::Data(number) => (b".L_", number),
+        };
+        out.extend_from_slice(prefix);
+        out.put_decimal(number.into());
+    }
+}

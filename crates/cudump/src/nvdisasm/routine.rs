@@ -1,0 +1,180 @@
+//! A section of code as nvdisasm shows it: in pairs on Maxwell, and with names in place of some numbers.
+
+use std::ops::Range;
+
+use cudump_binary::{Cubin, Target};
+use cudump_sass::{Slot, TEXT_CAPACITY};
+
+use super::labels::Labels;
+use crate::analysis::Code;
+use crate::text::Text;
+
+const UNKNOWN_TEXT: &[u8] = b"UNKNOWN;";
+
+pub struct Routine<'a> {
+    pub section: usize,
+    pub code: Code<'a>,
+    /// For each instruction; empty where there are no pairs.
+    parts: Vec<Part>,
+    /// For each instruction; empty where all are shown.
+    is_hidden: Vec<bool>,
+    /// The instructions whose text is not the decoder's, in order.
+    pub specials: Vec<Special>,
+}
+
+/// Two instructions that issue together are one to NVIDIA's tool: they share labels, nodes and life ranges.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Alone,
+    First,
+    Second,
+}
+
+pub struct Special {
+    pub position: usize,
+    /// What follows the guard, with the closing semicolon.
+    pub operation: Vec<u8>,
+    /// Such as `"SpillRefill"`, with the quotes.
+    pub note: Vec<u8>,
+}
+
+/// The text of one instruction.
+pub struct Spelled<'a> {
+    pub guard: &'static [u8],
+    pub operation: &'a [u8],
+    pub note: &'a [u8],
+}
+
+/// Spells instructions in ascending order.
+pub struct Speller<'a> {
+    code: &'a Code<'a>,
+    specials: &'a [Special],
+    scratch: [u8; TEXT_CAPACITY],
+}
+
+/// Kepler issues pairs too, but NVIDIA does not mark them.
+pub fn has_pairs(target: Target) -> bool {
+    (50..70).contains(&target.number)
+}
+
+/// Among routines that are in the order of their sections.
+pub fn find<'r, 'a>(routines: &'r [Routine<'a>], section: usize) -> Option<&'r Routine<'a>> {
+    routines.binary_search_by_key(&section, |routine| routine.section).ok().map(|index| &routines[index])
+}
+
+impl<'a> Routine<'a> {
+    pub fn new(section: usize, code: Code<'a>, marks_pairs: bool) -> Self {
+        let mut last = Part::Alone;
+        let part = |position: usize| {
+            let is_paired = || code.instruction(position).is_some_and(|instruction| instruction.schedule().paired);
+            last = match last {
+                Part::First => Part::Second,
+                _ if position + 1 < code.slots.len() && is_paired() => Part::First,
+                _ => Part::Alone,
+            };
+            last
+        };
+        let parts = if marks_pairs { (0..code.slots.len()).map(part).collect() } else { Vec::new() };
+        Self { section, code, parts, is_hidden: Vec::new(), specials: Vec::new() }
+    }
+
+    #[inline]
+    pub fn part(&self, position: usize) -> Part {
+        self.parts.get(position).copied().unwrap_or(Part::Alone)
+    }
+
+    /// The instruction itself, or the first of its pair.
+    pub fn leader(&self, position: usize) -> usize {
+        position - usize::from(self.part(position) == Part::Second)
+    }
+
+    /// The instruction itself, or the second of its pair.
+    pub fn trailer(&self, position: usize) -> usize {
+        position + usize::from(self.part(position) == Part::First)
+    }
+
+    /// Wherever NVIDIA's tool analyses the flow, it drops what lies between an unconditional jump and the next label.
+    pub fn hide_dead_code(&mut self, labels: &Labels<'_>) {
+        let code = &self.code;
+        self.is_hidden = vec![false; code.slots.len()];
+        for jump in code.jumps.iter().filter(|jump| !jump.continues()) {
+            let first = self.trailer(jump.position) + 1;
+            let next_label = labels.within(self.section, code.slots[first - 1].address + 1..).next();
+            let end = next_label
+                .map_or(code.slots.len(), |(address, _)| code.slots.partition_point(|slot| slot.address < address));
+            if self.is_hidden.get(first) == Some(&false) {
+                self.is_hidden[first..end].fill(true);
+            }
+        }
+    }
+
+    /// Those of these instructions that are listed.
+    #[inline]
+    pub fn shown(&self, positions: Range<usize>) -> impl Iterator<Item = usize> {
+        positions.filter(|&position| self.is_hidden.get(position) != Some(&true))
+    }
+
+    pub fn speller(&self, first: usize) -> Speller<'_> {
+        let specials = &self.specials[self.specials.partition_point(|special| special.position < first)..];
+        Speller { code: &self.code, specials, scratch: [0; TEXT_CAPACITY] }
+    }
+
+    /// The [`faults`](Self::faults), each after the name of the section.
+    pub fn faults_in(&self, cubin: &Cubin<'_>) -> Vec<String> {
+        let name = String::from_utf8_lossy(cubin.section_name(self.section));
+        self.faults().into_iter().map(|fault| format!("{name}: {fault}")).collect()
+    }
+
+    /// What the listing lacks.
+    pub fn faults(&self) -> Vec<String> {
+        let Code { slots, unknown, leftover, .. } = &self.code;
+        let unknown = unknown.first().map(|&first| {
+            let Slot { word, size, address, .. } = slots[first];
+            crate::listing::describe_unknown(word & u128::MAX >> (128 - 8 * size), size.into(), address, unknown.len())
+        });
+        unknown.into_iter().chain(describe_leftover(*leftover)).collect()
+    }
+}
+
+pub fn describe_leftover(bytes: usize) -> Option<String> {
+    (bytes != 0).then(|| format!("the last word has only {bytes} of its bytes; the file looks truncated"))
+}
+
+impl Speller<'_> {
+    #[inline]
+    pub fn spell(&mut self, position: usize) -> Spelled<'_> {
+        while self.specials.first().is_some_and(|special| special.position < position) {
+            self.specials = &self.specials[1..];
+        }
+        let Some(instruction) = self.code.instruction(position) else {
+            return Spelled { guard: b"", operation: UNKNOWN_TEXT, note: b"" };
+        };
+        let guard = instruction.guard_text().as_bytes();
+        if let Some(special) = self.specials.first().filter(|special| special.position == position) {
+            return Spelled { guard, operation: &special.operation, note: &special.note };
+        }
+        let length = instruction.write_operation(&mut self.scratch);
+        Spelled { guard, operation: &self.scratch[..length], note: b"" }
+    }
+}
+
+impl Spelled<'_> {
+    /// The guard with the space after it.
+    #[inline]
+    pub fn guard_length(&self) -> usize {
+        self.guard.len() + usize::from(!self.guard.is_empty())
+    }
+
+    /// The operation without its semicolon, but with any space before that.
+    #[inline]
+    pub fn open_operation(&self) -> &[u8] {
+        self.operation.strip_suffix(b";").unwrap_or(self.operation)
+    }
+
+    #[inline]
+    pub fn write_guard(&self, out: &mut Vec<u8>) {
+        if !self.guard.is_empty() {
+            out.put(&[self.guard, b" "]);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Each view against NVIDIA's, and the options that pick them.
+
+use std::fs;
+
+use super::{LINKED, MAXWELL, RELOCATABLE, nvdisasm};
+use crate::build::NOP;
+use crate::run::Folder;
+
+fn without_producer(text: &str) -> String {
+    let Some((before, rest)) = text.split_once("\"Producer\":\"") else { return text.to_owned() };
+    [before, rest.split_once('"').unwrap().1].concat()
+}
+
+#[track_caller]
+fn assert_transcript(release: &str, cubin: &[u8], transcript: &str) {
+    let runs: Vec<_> = transcript.split("\n$ nvdisasm ").skip(1).map(|run| run.split_once('\n').unwrap()).collect();
+    assert!(runs.len() > 2);
+    for (options, expected) in runs {
+        let text = Folder::with_input(cubin).run_as(release, &format!("nvdisasm {options} input")).success();
+        let (text, expected) = (without_producer(&text), without_producer(expected));
+        let difference = text.lines().zip(expected.lines()).find(|(ours, theirs)| ours != theirs);
+        assert!(text == expected, "nvdisasm {options}: {difference:#?}");
+    }
+}
+
+#[test]
+fn a_linked_cubin() {
+    assert_transcript("", LINKED, include_str!("linked.listing"));
+}
+
+#[test]
+fn a_relocatable_cubin() {
+    assert_transcript("", RELOCATABLE, include_str!("relocatable.listing"));
+}
+
+#[test]
+fn maxwell_is_shown_as_by_12_9_whichever_release_is_chosen() {
+    for release in ["", "12.9"] {
+        assert_transcript(release, MAXWELL, include_str!("maxwell.listing"));
+    }
+}
+
+#[test]
+fn json_names_cudump_as_its_producer() {
+    let json: serde_json::Value = serde_json::from_str(&nvdisasm("-json", LINKED).success()).unwrap();
+    assert!(json[0]["Producer"].as_str().unwrap().starts_with("cudump "));
+}
+
+#[test]
+fn fun_keeps_the_sections_of_its_symbols() {
+    let sections = |options: &str| nvdisasm(options, RELOCATABLE).success().matches("\t.section\t.text.").count();
+    let symbols = Folder::with_input(RELOCATABLE).run("cuobjdump -elf input").success();
+    let row = symbols.lines().find(|line| line.contains(" FUNC ") && line.ends_with(" flow")).unwrap();
+    assert_eq!((sections("-c"), sections(&format!("-c -fun {}", row.split_whitespace().next().unwrap()))), (2, 1));
+    nvdisasm("-fun 999", RELOCATABLE).failure(&["No symbol with index 999"]);
+}
+
+#[test]
+fn base_moves_addresses_and_targets() {
+    let branch_to_itself = 0x000f_c000_0383_ffff_ffff_fff0_0000_7947_u128.to_le_bytes();
+    let text = nvdisasm("-b SM80 -base 0x1000", &[NOP, branch_to_itself].concat()).success();
+    assert!(text.contains("/*1010*/") && text.ends_with("BRA 0x1010;\n"), "{text}");
+    nvdisasm("-b SM80 -base 0xfffffffffffffff8", &NOP).failure(&["do not fit"]);
+}
+
+#[test]
+fn options_that_nvidia_ignores_change_nothing() {
+    for (options, ignored) in
+        [("-cfg", "-g -hex -plr"), ("-json", "-cfg -sf"), ("-c", "-poff -base 16"), ("-plr", "-gi")]
+    {
+        assert_eq!(nvdisasm(&format!("{options} {ignored}"), LINKED).success(), nvdisasm(options, LINKED).success());
+    }
+}
+
+#[test]
+fn an_options_file_reads_the_same_however_it_was_saved() {
+    let (folder, expected) = (Folder::with_input(LINKED), nvdisasm("-c -hex", LINKED).success());
+    let utf_16: Vec<u8> = "\u{feff}-c\r\n-hex".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for text in [&b"-c -hex\n"[..], b"\xef\xbb\xbf-c\r\n\t\"-hex\"", &utf_16] {
+        fs::write(folder.path("options"), text).unwrap();
+        assert_eq!(folder.run("nvdisasm -optf options input").success(), expected);
+    }
+    fs::write(folder.path("options"), "-optf options").unwrap();
+    folder.run("nvdisasm -optf options input").failure(&["options"]);
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (options, message) in [
+        ("-cgf", "Unknown option '-cgf'; did you mean '-cfg'?"),
+        ("-lrm tight", "'tight' is no mode for -lrm"),
+        ("-fun flow", "'flow' is no index of a symbol"),
+        ("-annotate", "with -json"),
+        ("-plr --syntax nouveau", "is for plain listings"),
+    ] {
+        assert_eq!(nvdisasm(options, LINKED).failure(&[message]), "");
+    }
+    nvdisasm("", &NOP).failure(&["For raw words, add '-b SMxx'"]);
+}
