@@ -13,6 +13,8 @@ use super::survey::{self, Findings, Known, Subject};
 use super::target::Target;
 
 const MOST_PASSES: usize = 6;
+/// The top bits of a 128-bit word's opcode say which operands are registers, immediates or constants.
+const OPERAND_KIND_BITS: u32 = 4;
 
 pub struct Plan<'a> {
     pub real: Vec<u128>,
@@ -85,7 +87,9 @@ fn subjects(oracle: &Oracle, target: &Target, description: &Description, plan: &
             subject.origins = vec![target.opcode.set(target.plain_schedule().value, opcode)];
         }
     };
-    let scouts = scouts(target, plan.seed);
+    let candidates = candidates(target, description);
+    let mut scouts = scouts(target, plan.seed);
+    scouts.extend(transplants(target, &candidates));
     for (&word, reply) in scouts.iter().zip(oracle.ask(&scouts)).filter(|(_, reply)| !reply.text.is_empty()) {
         let is_seed = !target.opcode_varies && reply.is_valid();
         add(word, reply.mnemonic(), &|subject| subject.musts.extend(is_seed.then_some(word)));
@@ -93,7 +97,6 @@ fn subjects(oracle: &Oracle, target: &Target, description: &Description, plan: &
     for (&word, reply) in plan.real.iter().zip(oracle.ask(&plan.real)).filter(|(_, reply)| reply.is_valid()) {
         add(word, reply.mnemonic(), &|subject| subject.musts.push(word));
     }
-    let candidates = candidates(target, description);
     for known in &candidates {
         let others = candidates.iter().filter(|other| other.established && other.form.mnemonic != known.form.mnemonic);
         let aliases: Vec<&Known> =
@@ -119,6 +122,21 @@ fn scouts(target: &Target, seed: u64) -> Vec<u128> {
     let thinnings = [0, 1, 2, 4, 0, 0].into_iter().cycle().take(rounds);
     let scouts = blanks.flat_map(|blank| thinnings.clone().map(move |thinning| (blank, thinning)));
     scouts.map(|(blank, thinning)| blank | noise(&mut rng, thinning) & free).collect()
+}
+
+/// The fixed bits of each known form under the nearby opcodes that have none. An opcode that needs many bits to be just
+/// so escapes random words, but shares them with the opcodes that take other kinds of operand.
+fn transplants(target: &Target, candidates: &[Known]) -> BTreeSet<u128> {
+    let opcode = |known: &Known| target.opcode.get(known.form.pattern.value);
+    let described: BTreeSet<_> = candidates.iter().filter(|known| known.established).map(opcode).collect();
+    let width = target.opcode.all_ones().count_ones();
+    let changes = (1..1 << OPERAND_KIND_BITS).map(|top| top << (width - OPERAND_KIND_BITS));
+    let changes: Vec<_> = changes.chain((0..width).map(|bit| 1 << bit)).collect();
+    let words = candidates.iter().filter(|_| !target.opcode_varies).flat_map(|known| {
+        let others = changes.iter().map(|change| opcode(known) ^ change).filter(|other| !described.contains(other));
+        others.map(|other| target.opcode.set(target.plain_schedule().force(known.form.pattern.value), other))
+    });
+    words.collect()
 }
 
 /// Every form that might be of this architecture, those of its nearest relatives first.
