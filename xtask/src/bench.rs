@@ -1,15 +1,16 @@
-//! Times `cudump cuobjdump` beside NVIDIA's tool, compares their outputs, and watches cudump's memory.
+//! Times cudump beside NVIDIA's tools, compares their outputs, and watches cudump's memory.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
+use cudump_binary::{Binary, Cubin};
 
-use crate::{toolkit, workspace_root};
+use crate::{product, toolkit, workspace_root};
 
 const MAX_RUNS: usize = 15;
 const TIME_FOR_RUNS: Duration = Duration::from_secs(3);
@@ -17,7 +18,7 @@ const SAMPLING_INTERVAL: Duration = Duration::from_micros(200);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The binaries to read [default: the sample]
+    /// The binaries to read; a bare cubin also goes through nvdisasm [default: the sample]
     files: Vec<PathBuf>,
     /// Where the timed runs write
     #[arg(long, value_enum, default_value = "null")]
@@ -44,26 +45,25 @@ struct Memory {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let product = build_product()?;
+    let product = product::build()?;
     let sample = [workspace_root().join("samples/kernels.fatbin")];
     let mut differences = 0;
     for file in if options.files.is_empty() { &sample[..] } else { &options.files } {
         println!("{}", file.display());
         println!(
-            "  {:12}{:>12}{:>12}{:>8}{:>10}{:>10}  output",
+            "  {:18}{:>12}{:>12}{:>8}{:>10}{:>10}  output",
             "job", "NVIDIA", "cudump", "ratio", "heap", "resident"
         );
         let function = middle_function(&product, file)?;
-        let one_function = function.as_deref().map(|name| ("-sass -fun", vec!["-sass", "-fun", name]));
-        let whole_file = ["-sass", "-res-usage", "-ptx", "-lelf"].map(|option| (option, vec![option]));
-        for (label, arguments) in whole_file.into_iter().chain(one_function) {
+        for (label, tool, arguments) in jobs(file, function.as_deref())? {
             let mut ours = Command::new(&product);
-            ours.arg("cuobjdump").args(&arguments).arg(file);
+            ours.arg(tool).args(&arguments).arg(file);
             let (our_hash, memory) = observe(&mut ours)?;
             let our_time = median_time(&mut ours, options.to)?;
             let [mut their_time, mut ratio, mut verdict] = ["-"; 3].map(str::to_owned);
             if !options.no_reference {
-                let mut theirs = toolkit::cuobjdump()?;
+                let mut theirs =
+                    if tool == "cuobjdump" { toolkit::cuobjdump()? } else { Command::new(toolkit::tool(tool)?) };
                 theirs.args(&arguments).arg(file);
                 let is_same = observe(&mut theirs)?.0 == our_hash;
                 let time = median_time(&mut theirs, options.to)?;
@@ -74,19 +74,22 @@ pub fn run(options: &Options) -> Result<()> {
             }
             let (our_time, heap, resident) =
                 (milliseconds(our_time), megabytes(memory.anonymous), megabytes(memory.resident));
-            println!("  {label:12}{their_time:>12}{our_time:>12}{ratio:>8}{heap:>10}{resident:>10}  {verdict}");
+            println!("  {label:18}{their_time:>12}{our_time:>12}{ratio:>8}{heap:>10}{resident:>10}  {verdict}");
         }
     }
     ensure!(differences == 0, "{differences} outputs differ from NVIDIA's, so their ratios mean nothing");
     Ok(())
 }
 
-fn build_product() -> Result<PathBuf> {
-    let target = workspace_root().join("target");
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--quiet", "--release", "--package", "cudump", "--target-dir"]).arg(&target);
-    ensure!(cargo.current_dir(workspace_root()).status()?.success(), "cudump does not build");
-    Ok(target.join("release/cudump"))
+/// The label, tool and options of each job.
+fn jobs<'a>(file: &Path, function: Option<&'a str>) -> Result<Vec<(&'static str, &'static str, Vec<&'a str>)>> {
+    let mut jobs = Vec::from(["-sass", "-elf", "-res-usage", "-ptx", "-lelf"].map(|one| (one, "cuobjdump", vec![one])));
+    jobs.extend(function.map(|name| ("-sass -fun", "cuobjdump", vec!["-sass", "-fun", name])));
+    if Cubin::parse(Binary::open(file)?.bytes()).is_ok() {
+        let views = ["nvdisasm", "nvdisasm -c -g", "nvdisasm -c -plr", "nvdisasm -cfg"];
+        jobs.extend(views.map(|line| (line, "nvdisasm", line.split(' ').skip(1).collect())));
+    }
+    Ok(jobs)
 }
 
 fn middle_function(product: &Path, file: &Path) -> Result<Option<String>> {

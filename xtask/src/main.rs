@@ -1,10 +1,13 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+#[cfg(unix)]
+mod clients;
 mod compare_accesses;
 mod cubins;
 mod life_ranges;
 mod probe;
+mod product;
 mod sample;
 mod toolkit;
 
@@ -20,8 +23,11 @@ enum Task {
     Probe(probe::Options),
     /// Compare the decoder's reads and writes with `nvdisasm -plr` on real cubins
     CompareAccesses(compare_accesses::Options),
-    /// Time cudump beside NVIDIA's cuobjdump, and measure its memory
+    /// Time cudump beside NVIDIA's tools, and measure its memory
     Bench(bench::Options),
+    /// Run Triton, tritonparse, Numba and tinygrad on the shims and on NVIDIA's tools, and compare
+    #[cfg(unix)]
+    Clients,
     /// Rebuild the sample fatbin from its source
     Sample,
     /// Print the path of one of NVIDIA's tools, installing it if need be
@@ -33,6 +39,8 @@ fn main() -> Result<()> {
         Task::CompareAccesses(options) => compare_accesses::run(&options),
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
+        #[cfg(unix)]
+        Task::Clients => clients::run(),
         Task::Sample => sample::run(),
         Task::Tool { name } => toolkit::tool(&name).map(|path| println!("{}", path.display())),
     }

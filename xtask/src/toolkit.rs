@@ -78,6 +78,17 @@ pub fn old_nvdisasm_for(sm: u32) -> Result<PathBuf> {
     found.with_context(|| format!("sm_{sm} needs the nvdisasm of {release} in a folder of {FOLDERS_VARIABLE}"))
 }
 
+/// The interpreter of a virtual environment under `target/` that has these packages.
+pub fn python_with(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let environment = crate::workspace_root().join("target/toolkit").join(name);
+    let python = environment.join("bin/python");
+    let is_made = python.exists() || Command::new("python3").args(["-m", "venv"]).arg(&environment).status()?.success();
+    ensure!(is_made, "python3 cannot make a virtual environment");
+    let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
+    ensure!(Command::new(&python).args(install).args(packages).status()?.success(), "pip failed");
+    Ok(python)
+}
+
 impl Bundle {
     fn install(&self) -> Result<PathBuf> {
         let toolkit = crate::workspace_root().join("target/toolkit");
