@@ -34,7 +34,7 @@ pub use cubin::{
     RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind, TextCubin,
 };
 pub use error::{Error, Result};
-pub use fatbin::{Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
-pub use host::{Binary, Contents, Object, OldFatbin};
+pub use fatbin::{Compression, Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
+pub use host::{Binary, Contents, Embedded, HostSection, HostSectionKind, Object, OldFatbin, Registration};
 pub use location::Location;
 pub use target::{Target, Variant};

@@ -11,7 +11,7 @@ pub struct Location<'a> {
     /// The name of an archive member.
     pub member: Option<&'a [u8]>,
     /// The name of the host's section.
-    pub section: Option<&'static str>,
+    pub section: Option<&'a str>,
     /// Which fatbin of the section, from 1.
     pub fatbin: Option<usize>,
     /// Which entry of the fatbin, from 1.

@@ -40,7 +40,7 @@ impl Source {
         Self::map(&File::open(path).map_err(cannot_open)?)
     }
 
-    fn map(file: &File) -> Result<Self> {
+    pub fn map(file: &File) -> Result<Self> {
         // SAFETY: the map is read-only, and every read of it is bounds-checked. Like any reader of a mapped file, this
         // assumes that no other process rewrites or shortens the file meanwhile.
         #[allow(unsafe_code)]

@@ -154,7 +154,7 @@ impl Write for Output {
     }
 }
 
-fn escaped(bytes: &[u8], allowed: &[char]) -> String {
+pub fn escaped(bytes: &[u8], allowed: &[char]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for character in String::from_utf8_lossy(bytes).chars() {
         if character.is_control() && !allowed.contains(&character) {

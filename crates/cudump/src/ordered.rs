@@ -12,6 +12,8 @@ const WORK_IN_FLIGHT_PER_THREAD: u64 = 3 << 20;
 const ITEMS_IN_FLIGHT_PER_THREAD: usize = 16;
 /// One thread writes the output, and it cannot keep up with more than this.
 const MAX_THREADS: usize = 8;
+/// As much as the main thread has, because demangling goes deep.
+pub const STACK_SIZE: usize = 8 << 20;
 
 /// `work` tells how many bytes `prepare` goes through for an item. `consume` runs on the calling thread.
 pub fn for_each<Item: Send, Prepared: Send, Error>(
@@ -86,7 +88,7 @@ pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapp
 fn threads() -> Option<&'static ThreadPool> {
     static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
         let threads = std::thread::available_parallelism().ok()?.get().min(MAX_THREADS);
-        (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
+        (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build().ok())?
     });
     POOL.as_ref()
 }

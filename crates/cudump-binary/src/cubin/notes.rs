@@ -2,9 +2,9 @@
 
 use std::iter;
 
-use super::Cubin;
-use crate::Result;
+use super::{Abi, Cubin};
 use crate::bytes::{self, Fields};
+use crate::{Result, Target, Variant};
 
 /// One record of a section of notes.
 #[derive(Debug, Clone, Copy)]
@@ -26,6 +26,34 @@ impl Note<'_> {
 }
 
 impl Cubin<'_> {
+    /// The major and minor version of the CUDA toolkit that built the cubin. Old toolkits do not tell.
+    pub fn toolkit(&self) -> Option<(u32, u32)> {
+        let word = |note: Note<'_>, index: usize| Some(u32::from_le_bytes(*note.description.as_chunks().0.get(index)?));
+        let number = match self.abi {
+            Abi::Old => Some(self.file_version()),
+            Abi::New => match self.notes(self.cuda_note_section()?).next()?.ok()? {
+                note if word(note, 0)? as u16 >= 2 => word(note, 1),
+                _ => word(self.tool_notes().next()?, 0),
+            },
+        };
+        number.filter(|number| (10..1000).contains(number)).map(|number| (number / 10, number % 10))
+    }
+
+    /// [`target`](Self::target), with the `f` that only the options in a tool's note show.
+    pub fn full_target(&self) -> Target {
+        let family = Target { variant: Variant::Family, ..self.target() };
+        let name = family.to_string();
+        let names_family = |note: Note<'_>| {
+            note.description.split(|byte| matches!(byte, 0 | b' ' | b'=')).any(|word| word == name.as_bytes())
+        };
+        if self.tool_notes().any(names_family) { family } else { self.target() }
+    }
+
+    fn tool_notes(&self) -> impl Iterator<Item = Note<'_>> {
+        let section = self.cuda_note_section().and_then(|index| self.sections.get(index));
+        section.into_iter().flat_map(|section| self.notes(section.link as usize).map_while(Result::ok))
+    }
+
     /// The records of a section of notes. An error ends them.
     pub fn notes(&self, section: usize) -> impl Iterator<Item = Result<Note<'_>>> {
         let mut rest = Some(self.section_data(section));

@@ -13,8 +13,11 @@ const MAX_UNPACKED_SIZE: u64 = 1 << 30;
 const LZ4_MAX_RATIO: u64 = 255;
 const ZSTD_MAX_RATIO: u64 = 32_768;
 
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Method {
+/// How a payload is stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Compression {
     None,
     Zlib,
     Lz4,
@@ -24,7 +27,7 @@ pub(super) enum Method {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Packed<'a> {
-    pub method: Method,
+    pub method: Compression,
     /// The payload with its padding.
     pub stored: &'a [u8],
     /// The payload without its padding, or 0 where the method finds its own end.
@@ -36,12 +39,12 @@ pub(super) struct Packed<'a> {
 impl<'a> Packed<'a> {
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>> {
         let unpacked = match self.method {
-            Method::None => return Ok(Cow::Borrowed(self.stored)),
-            Method::Unknown { flags } => {
+            Compression::None => return Ok(Cow::Borrowed(self.stored)),
+            Compression::Unknown { flags } => {
                 return Err(Error::new(format_args!("unknown compression (flags {flags:#x})")));
             }
-            Method::Zlib => self.inflate()?,
-            Method::Lz4 => {
+            Compression::Zlib => self.inflate()?,
+            Compression::Lz4 => {
                 let (packed, mut buffer) = self.prepare(LZ4_MAX_RATIO)?;
                 buffer.resize(self.unpacked_size as usize, 0);
                 let size =
@@ -49,7 +52,7 @@ impl<'a> Packed<'a> {
                 buffer.truncate(size);
                 buffer
             }
-            Method::Zstd => {
+            Compression::Zstd => {
                 let (packed, mut buffer) = self.prepare(ZSTD_MAX_RATIO)?;
                 let mut decoder = zstd::bulk::Decompressor::new().map_err(Error::new)?;
                 decoder.decompress_to_buffer(packed, &mut buffer).map_err(|error| damaged("zstd", error))?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use super::compression::{Method, Packed};
+use super::compression::{Compression, Packed};
 use crate::bytes::{self, Fields};
 use crate::{Error, Location, Result, Target, Variant};
 
@@ -297,11 +297,36 @@ impl<'a> Entry<'a> {
 
     /// About how many bytes [`unpack`](Self::unpack) goes through, as the headers declare it.
     pub fn size_hint(&self) -> u64 {
-        let packed = match &self.payload {
+        self.packed().unpacked_size.max(self.stored_payload().len() as u64)
+    }
+
+    /// The payload as it is in the file, with its padding. For a member of a group, it is the group's.
+    pub fn stored_payload(&self) -> &'a [u8] {
+        self.packed().stored
+    }
+
+    /// How [`stored_payload`](Self::stored_payload) is compressed.
+    pub fn compression(&self) -> Compression {
+        match &self.payload {
+            Payload::Own(_) => compression_of(self.fields.u64(field::FLAGS)),
+            Payload::InGroup(group) => group.packed.method,
+        }
+    }
+
+    /// The size of the payload without compression, as the header declares it. That of CUDA 4.x does not.
+    pub fn unpacked_size(&self) -> Option<u64> {
+        match &self.payload {
+            Payload::InGroup(_) => Some(self.fields.u64(field::PAYLOAD_SIZE)),
+            Payload::Own(packed) if self.is_compressed() => Some(packed.unpacked_size).filter(|&size| size != 0),
+            Payload::Own(packed) => Some(packed.stored.len() as u64),
+        }
+    }
+
+    fn packed(&self) -> &Packed<'a> {
+        match &self.payload {
             Payload::Own(packed) => packed,
             Payload::InGroup(group) => &group.packed,
-        };
-        packed.unpacked_size.max(packed.stored.len() as u64)
+        }
     }
 
     /// The payload, which may end in padding. LTO-IR is obfuscated, and comes back as it is stored.
@@ -344,16 +369,19 @@ fn target_of(fields: &Fields<HEADER_SIZE>) -> Option<Target> {
     EntryKind(fields.u16(field::KIND)).has_target().then(|| Target { number: fields.u32(field::ARCHITECTURE), variant })
 }
 
+fn compression_of(flags: u64) -> Compression {
+    match flags & flag::ANY_COMPRESSION {
+        0 => Compression::None,
+        flag::ZLIB => Compression::Zlib,
+        flag::LZ4 => Compression::Lz4,
+        flag::ZSTD => Compression::Zstd,
+        flags => Compression::Unknown { flags },
+    }
+}
+
 fn packed<'a>(fields: &Fields<HEADER_SIZE>, stored: &'a [u8]) -> Packed<'a> {
     let flags = fields.u64(field::FLAGS);
-    let method = match flags & flag::ANY_COMPRESSION {
-        _ if flags & flag::OBFUSCATED != 0 => Method::None,
-        0 => Method::None,
-        flag::ZLIB => Method::Zlib,
-        flag::LZ4 => Method::Lz4,
-        flag::ZSTD => Method::Zstd,
-        flags => Method::Unknown { flags },
-    };
+    let method = if flags & flag::OBFUSCATED != 0 { Compression::None } else { compression_of(flags) };
     let (packed_size, unpacked_size) = (fields.u32(field::PACKED_SIZE), fields.u64(field::UNPACKED_SIZE));
     Packed { method, stored, packed_size, unpacked_size }
 }

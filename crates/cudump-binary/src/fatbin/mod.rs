@@ -5,6 +5,7 @@ mod entry;
 
 use std::iter;
 
+pub use compression::Compression;
 pub(crate) use entry::Origin;
 pub use entry::{Entry, EntryKind, HostSystem};
 
@@ -30,6 +31,8 @@ pub struct FatbinSection<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Fatbin<'a> {
     location: Location<'a>,
+    /// The header and the entries.
+    bytes: &'a [u8],
     /// The entries. Fewer bytes than declared are there if the file was cut.
     data: &'a [u8],
     declared_size: u64,
@@ -87,7 +90,8 @@ impl<'a> FatbinSection<'a> {
 
 impl<'a> Fatbin<'a> {
     /// Returns the fatbin and the bytes after it.
-    fn parse(location: Location<'a>, data: &'a [u8]) -> Result<(Self, &'a [u8])> {
+    pub(crate) fn parse(location: Location<'a>, data: &'a [u8]) -> Result<(Self, &'a [u8])> {
+        let all = data;
         if !data.starts_with(&MAGIC) {
             return Err(Error::new("the header lacks the fatbin magic number; the file looks damaged"));
         }
@@ -98,7 +102,17 @@ impl<'a> Fatbin<'a> {
         }
         let body = &data[bytes::slice(data, 0, header_size.into(), "the header")?.len()..];
         let (data, after) = body.split_at(body.len().min(usize::try_from(declared_size).unwrap_or(usize::MAX)));
-        Ok((Self { location, data, declared_size }, after))
+        Ok((Self { location, bytes: &all[..all.len() - after.len()], data, declared_size }, after))
+    }
+
+    /// Where the fatbin lies in its file.
+    pub fn location(&self) -> Location<'a> {
+        self.location
+    }
+
+    /// The header and the entries, which make a fatbin file.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
     }
 
     fn is_cut(&self) -> bool {

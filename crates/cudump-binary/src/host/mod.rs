@@ -1,15 +1,21 @@
 //! Host files: executables, libraries, objects, and archives of them. Formats are told by content.
 
+mod embedded;
 mod memory;
 mod old_fatbin;
+mod sections;
 mod segment;
 
+use std::fs::File;
 use std::path::Path;
 
+pub use embedded::Embedded;
 use object::read::archive::ArchiveFile;
 use object::read::macho::{FatArch, MachOFatFile};
 use object::{Architecture, FileKind, Object as _, ObjectSection, macho};
 pub use old_fatbin::OldFatbin;
+pub use sections::{HostSection, HostSectionKind};
+pub use segment::Registration;
 
 use crate::source::Source;
 use crate::{Cubin, Error, FatbinSection, Location, Result, bytes, fatbin};
@@ -64,6 +70,19 @@ impl Binary {
             _ => Vec::new(),
         };
         Ok(Self { source, thin_members })
+    }
+
+    /// Maps a file that is already open.
+    pub fn from_file(file: &File) -> Result<Self> {
+        Ok(Self { source: Source::map(file)?, thin_members: Vec::new() })
+    }
+
+    /// Whether a file that starts with these bytes may be more than [`Contents::Foreign`]. 4 KiB are enough to tell.
+    pub fn may_start_with(start: &[u8]) -> bool {
+        let magics = [&fatbin::MAGIC[..], &object::elf::ELFMAG, b"MZ", &object::archive::THIN_MAGIC];
+        magics.iter().any(|magic| start.starts_with(magic))
+            || Cubin::starts_as_text(start)
+            || FileKind::parse(start).is_ok()
     }
 
     /// Takes a file that is already in memory.
@@ -140,6 +159,17 @@ impl<'a> Object<'a> {
     /// Where the object lies in its file.
     pub fn location(&self) -> Location<'a> {
         self.location
+    }
+
+    /// The object's bytes, which are none if it cannot be found.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.data.as_ref().map_or(&[], |data| data)
+    }
+
+    /// The records with which a host file hands its fatbins to the CUDA runtime, in the order of linking.
+    pub fn registrations(&self) -> Vec<Registration<'a>> {
+        let file = object::File::parse(self.bytes());
+        file.map(|file| segment::registrations(&file, self.bytes().len())).unwrap_or_default()
     }
 
     /// Tells the object's format and finds its device code.

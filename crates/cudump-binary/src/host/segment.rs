@@ -12,7 +12,28 @@ const NAMES: [&str; 3] = [".nvFatBinSegment", ".nvFatBi", "__fatbin"];
 
 /// From CUDA 4.0 on, a record only points to a fatbin.
 const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+const WRAPPER_VERSION: u64 = 4;
 const WRAPPER_POINTER: u64 = 8;
+const DEVICE_LINK_VERSION: u64 = 2;
+
+/// A record that hands a fatbin to the CUDA runtime.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Registration<'a> {
+    /// The bytes from the fatbin's start to the end of its section.
+    pub fatbin: &'a [u8],
+    /// Whether the fatbin is what a device link made of relocatable ones.
+    pub is_device_link: bool,
+}
+
+pub(super) fn registrations<'a>(file: &File<'a>, size: usize) -> Vec<Registration<'a>> {
+    let all = records(file, size, Location::default(), WRAPPER_MAGIC, |memory, place, _| {
+        let is_device_link = memory.number(place.after(WRAPPER_VERSION), 4).ok()? == DEVICE_LINK_VERSION;
+        let start = memory.pointer(place.after(WRAPPER_POINTER)).ok()??;
+        Some(Registration { fatbin: memory.rest(start).ok()?.0, is_device_link })
+    });
+    all.into_iter().flatten().collect()
+}
 
 /// The fatbins that CUDA 4.0 put among a program's other data.
 pub(super) fn wrapped_fatbins<'a>(file: &File<'a>, size: usize, location: Location<'a>) -> Vec<FatbinSection<'a>> {

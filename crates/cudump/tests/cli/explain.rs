@@ -62,11 +62,11 @@ fn a_tesla_word_is_shown_in_every_syntax() {
 #[test]
 fn mistakes_are_named() {
     for (arguments, message) in [
-        ("7918", "Give the architecture"),
+        ("7918", "--arch <ARCH>"),
         ("--arch hopper 7918", "'hopper' is no architecture"),
         ("--arch sm_999 7918", "cannot disassemble code for sm_999"),
         ("--arch sm_90 xyz", "'xyz' is not a hex number"),
-        ("--arch sm_90", "Give one word of 128 bits"),
+        ("--arch sm_90", "<HEX>"),
         ("--arch sm_90 0x0000000402027981", "or its low and its high half"),
         ("--arch sm_52 1 2 3", "Give one word of 64 bits"),
         ("--arch sm_10 0x10008a1c 0x10008c20", "a whole instruction of 32 bits"),
@@ -74,8 +74,8 @@ fn mistakes_are_named() {
         ("--arch sm_90 0 0", "describes 0x0 on sm_90"),
         ("--arch sm_90 --control 0 7918 0", "--control is for"),
         ("--arch sm_52 --address 20 --control 7f1 50b0000000070f00", "--control is for"),
-        ("--arch", "'--arch' needs a value"),
+        ("--arch", "a value is required for '--arch"),
     ] {
-        assert_eq!(explain(arguments).failure(&[message]), "");
+        assert_eq!(explain(arguments).error(&[message]), "");
     }
 }

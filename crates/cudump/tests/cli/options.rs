@@ -68,7 +68,6 @@ fn mistakes_are_named() {
         ("nvdisasm input", "It holds fatbins"),
         ("nvdisasm -b sm_80 input", "'sm_80' is no architecture"),
         ("nvdisasm -b SM999 input", "cannot disassemble code for sm_999"),
-        ("objdump input", "Unknown command 'objdump'"),
     ] {
         assert_eq!(folder.run(line).failure(&[message]), "");
     }
@@ -77,7 +76,7 @@ fn mistakes_are_named() {
 #[test]
 fn no_arguments_print_the_help() {
     let folder = Folder::with_input(b"");
-    for line in ["", "cuobjdump", "nvdisasm", "explain"] {
+    for line in ["", "cuobjdump", "nvdisasm"] {
         assert!(folder.run(line).success().starts_with(&format!("Usage: cudump {line}")));
     }
 }

@@ -74,6 +74,14 @@ impl Run {
         self.stdout
     }
 
+    /// The output of one of cudump's own commands that ended in an error, whose message holds each of `parts`.
+    #[track_caller]
+    pub fn error(self, parts: &[&str]) -> String {
+        assert_eq!(self.status, 2, "{}{}", self.stdout, self.stderr);
+        assert!(parts.iter().all(|part| self.stderr.contains(part)), "{parts:?} is not all in {}", self.stderr);
+        self.stdout
+    }
+
     /// The output of a run that failed with one line, which holds each of `parts`.
     #[track_caller]
     pub fn failure(self, parts: &[&str]) -> String {

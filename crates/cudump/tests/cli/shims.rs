@@ -22,7 +22,7 @@ fn each_shim_acts_as_its_tool() {
 fn a_foreign_file_stops_all_three_unless_forced() {
     let folder = Folder::with_input(b"");
     fs::write(folder.path("nvdisasm"), "NVIDIA's").unwrap();
-    folder.run("shims .").failure(&["nvdisasm is not cudump", "--force"]);
+    folder.run("shims .").error(&["nvdisasm is not cudump", "--force"]);
     assert_eq!(Vec::from_iter(folder.new_files()), [("nvdisasm".into(), b"NVIDIA's".into())]);
     folder.run("shims . --force").success();
     assert!(folder.path("nvdisasm").is_symlink());
@@ -42,7 +42,7 @@ fn its_own_files_are_replaced_without_force() {
 fn forcing_replaces_a_link_and_not_what_it_leads_to() {
     let folder = Folder::with_input(b"NVIDIA's");
     symlink("input", folder.path("cuobjdump")).unwrap();
-    folder.run("shims .").failure(&["cuobjdump is not cudump"]);
+    folder.run("shims .").error(&["cuobjdump is not cudump"]);
     folder.run("shims -f .").success();
     assert_eq!(fs::read(folder.path("input")).unwrap(), b"NVIDIA's");
 }

@@ -1,52 +1,44 @@
 //! `cudump shims`: commands with the names of NVIDIA's tools, for programs that run those.
 
 use std::env::consts::EXE_SUFFIX;
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::console::{Console, Outcome, Stop};
+use super::Ui;
+use crate::console::{Outcome, Stop};
 
 const TOOLS: [&str; 3] = ["cuobjdump", "nvdisasm", "nvprune"];
 /// Every release of cudump holds this text, and so is known without being run.
 static MARK: &[u8] = b"This program is cudump, which may replace it.";
 
-const USAGE: &str = "\
-Usage: cudump shims DIR [--force]
-
-Makes cuobjdump, nvdisasm and nvprune in DIR. Each is cudump, which acts as the tool whose name it has.
-Put DIR first on PATH, or point a program's own setting to it.
-
-Options:
-  -f, --force   Replace files of those names that are not cudump.
-";
+/// Make commands with the names of NVIDIA's tools, for programs that run those
+///
+/// Makes cuobjdump, nvdisasm and nvprune in DIR. Each is cudump, which acts as the tool whose name it has. Put DIR first
+/// on PATH, or point a program's own setting to it.
+#[derive(clap::Args)]
+#[command(arg_required_else_help = true, after_help = "Example:\n  cudump shims ~/.local/bin")]
+pub struct Arguments {
+    /// The folder to make them in
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Replace files of those names that are not cudump
+    #[arg(short, long)]
+    force: bool,
+}
 
 /// The tool that cudump acts as when it is started under this path.
 pub fn tool_named(program: &Path) -> Option<&'static str> {
     TOOLS.into_iter().find(|tool| program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case(tool)))
 }
 
-pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
-    let (options, folders): (Vec<_>, Vec<_>) =
-        arguments.iter().partition(|one| one.as_encoded_bytes().starts_with(b"-"));
-    if arguments.is_empty() || options.iter().any(|&option| option == "-h" || option == "--help") {
-        return Ok(console.out.write_all(USAGE.as_bytes())?);
-    }
-    if let Some(option) = options.iter().find(|&&option| option != "-f" && option != "--force") {
-        return Err(Stop::fatal(format_args!("Unknown option '{}'; the only one is --force", option.display())));
-    }
-    let [folder] = folders[..] else { return Err(Stop::fatal("Give one folder, as in: cudump shims ~/.local/bin")) };
-    make(folder.as_ref(), !options.is_empty(), console)
-}
-
-fn make(folder: &Path, is_forced: bool, console: &mut Console) -> Outcome {
+pub fn run(Arguments { folder, force }: Arguments, ui: &mut Ui) -> Outcome {
     let program = env::current_exe().and_then(fs::canonicalize);
     let program = program.map_err(|error| Stop::fatal(format_args!("cannot tell where cudump is: {error}")))?;
     let shims = TOOLS.map(|tool| folder.join(format!("{tool}{EXE_SUFFIX}")));
     // All are checked first, so that a refusal leaves no mixture of cudump's and NVIDIA's.
     let foreign: Vec<_> =
-        shims.iter().filter(|shim| !is_forced && is_foreign(shim)).map(|shim| shim.display().to_string()).collect();
+        shims.iter().filter(|shim| !force && is_foreign(shim)).map(|shim| shim.display().to_string()).collect();
     if !foreign.is_empty() {
         let verb = if foreign.len() == 1 { "is" } else { "are" };
         return Err(Stop::fatal(format_args!(
@@ -55,13 +47,16 @@ fn make(folder: &Path, is_forced: bool, console: &mut Console) -> Outcome {
         )));
     }
     for shim in shims {
-        let made = fs::create_dir_all(folder).and_then(|()| replace(&shim, &program));
+        let made = fs::create_dir_all(&folder).and_then(|()| replace(&shim, &program));
         made.map_err(|error| Stop::fatal(format_args!("cannot make {}: {error}", shim.display())))?;
-        console.out.write_parts(&[shim.as_os_str().as_encoded_bytes(), b"\n"])?;
+        writeln!(ui.out, "{}", shim.display())?;
     }
     let is_folder = |other: PathBuf| other.canonicalize().ok() == folder.canonicalize().ok();
     let is_on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(is_folder);
-    Ok(console.hint(|| (!is_on_path).then(|| format!("{} is not on PATH", folder.display())))?)
+    if !is_on_path {
+        ui.hint(format_args!("{} is not on PATH", folder.display()));
+    }
+    Ok(())
 }
 
 /// A link to a cudump that has since been moved is still its own.

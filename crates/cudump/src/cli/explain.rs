@@ -1,51 +1,39 @@
 //! `cudump explain`: everything that the decoder knows about one word.
 
-use std::ffi::OsString;
 use std::io::{self, Write};
 
 use cudump_binary::Target;
 use cudump_sass::{Access, Instruction, InstructionSet, Schedule, Syntax};
 
-use crate::console::{Console, Outcome, Output, Stop};
+use super::{Ui, shared};
+use crate::console::{Outcome, Stop};
 
 const DESCRIPTIONS: &str = "crates/cudump-sass/descriptions";
-const USAGE: &str = "\
-Usage: cudump explain --arch sm_XX [--address HEX] [--control HEX] HEX [HEX]
 
-Shows an instruction's text, what each of its bits means, what it reads and writes,
-and the line of the description that decoded it.
-
-The word is one number, or its two halves with the low one first, as a listing shows them from sm_70 on
-and a text cubin does.
-
-Options:
-  --arch sm_XX    The architecture. Required.
-  --address HEX   Where the word stands, which branch targets count from. The default is the first place for one.
-  --control HEX   From sm_30 to sm_62: the control word of its bundle, which holds its scheduling fields.
-
-Example:
-  cudump explain --arch sm_90 0x0000000402027981 0x000ea2000c1e1900
-";
-
-#[derive(Default)]
-struct Request {
-    architecture: Option<String>,
+/// Show what each bit of one instruction means
+///
+/// Shows an instruction's text, what each of its bits means, what it reads and writes, and the line of the description
+/// that decoded it.
+#[derive(clap::Args)]
+#[command(arg_required_else_help = true)]
+#[command(after_help = "Example:\n  cudump explain --arch sm_90 0x0000000402027981 0x000ea2000c1e1900")]
+pub struct Arguments {
+    /// The word as one number, or its two halves with the low one first, as a listing shows them
+    #[arg(value_name = "HEX", required = true)]
+    words: Vec<String>,
+    /// The architecture: 90 or sm_90
+    #[arg(long, value_parser = shared::target)]
+    arch: Target,
+    /// Where the word stands, which branch targets count from [default: the first place for one]
+    #[arg(long, value_name = "HEX", value_parser = hex::<u64>)]
     address: Option<u64>,
+    /// From sm_30 to sm_62: the control word of its bundle, which holds its scheduling fields
+    #[arg(long, value_name = "HEX", value_parser = hex::<u64>)]
     control: Option<u64>,
-    words: Vec<u128>,
-    /// Whether a word was written with more digits than a half has, which tells zeros above from a missing half.
-    has_all_digits: bool,
 }
 
-pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
-    if arguments.is_empty() || arguments.iter().any(|argument| argument == "-h" || argument == "--help") {
-        return Ok(console.out.write_all(USAGE.as_bytes())?);
-    }
-    let request = Request::parse(&arguments)?;
-    let name =
-        request.architecture.as_deref().ok_or_else(|| Stop::fatal("Give the architecture, as in --arch sm_90"))?;
-    let target = Target::from_number_and_suffix(name.to_lowercase().trim_start_matches("sm").trim_start_matches('_'));
-    let target = target.ok_or_else(|| Stop::fatal(format_args!("'{name}' is no architecture; write it like sm_90")))?;
+pub fn run(request: Arguments, ui: &mut Ui) -> Outcome {
+    let target = request.arch;
     let set = InstructionSet::for_sm(target.number);
     let set = set.ok_or_else(|| Stop::fatal(format_args!("cudump cannot disassemble code for {target}")))?;
 
@@ -54,7 +42,7 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
         let (word, number) = (word & u128::MAX >> (128 - 8 * set.word_size()), target.number);
         Stop::fatal(format_args!("no form in {DESCRIPTIONS} describes {word:#x} on sm_{number}"))
     })?;
-    let out = &mut console.out;
+    let out = &mut ui.out;
     writeln!(out, "{instruction}\n")?;
     for (label, syntax) in [("4.0", Syntax::Cuda4), ("nouveau", Syntax::Nouveau)] {
         if let Some(Ok(respelled)) = set.in_syntax(syntax).map(|set| set.decode(word, address)) {
@@ -70,41 +58,18 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     Ok(write(out, &instruction, word, &schedule, is_scheduled)?)
 }
 
-impl Request {
-    fn parse(arguments: &[OsString]) -> Outcome<Self> {
-        let mut request = Self::default();
-        let mut arguments = arguments.iter().map(|argument| argument.to_string_lossy());
-        while let Some(argument) = arguments.next() {
-            let (name, attached) =
-                argument.split_once('=').map_or((&*argument, None), |(name, value)| (name, Some(value)));
-            let mut value = || {
-                let value = attached.map(str::to_owned).or_else(|| Some(arguments.next()?.into_owned()));
-                value.ok_or_else(|| Stop::fatal(format_args!("Option '{name}' needs a value")))
-            };
-            match name {
-                "--arch" => request.architecture = Some(value()?),
-                "--address" => request.address = Some(hex(&value()?)?),
-                "--control" => request.control = Some(hex(&value()?)?),
-                _ if name.starts_with('-') => {
-                    return Err(Stop::fatal(format_args!("Unknown option '{name}'; --help lists the options")));
-                }
-                // Halves may be pasted from a listing with the comment marks around them.
-                _ => {
-                    for word in argument.split_whitespace().filter(|&word| word != "/*" && word != "*/") {
-                        request.words.push(hex(word)?);
-                        request.has_all_digits |= word.trim_start_matches("0x").len() > 16;
-                    }
-                }
-            }
-        }
-        Ok(request)
-    }
-
+impl Arguments {
     /// The word as the decoder takes it, and its address.
     fn place(&self, set: &'static InstructionSet) -> Outcome<(u128, u64)> {
+        // Halves may be pasted from a listing with the comment marks around them.
+        let texts =
+            self.words.iter().flat_map(|text| text.split_whitespace()).filter(|&word| word != "/*" && word != "*/");
+        // More digits than a half has tell zeros above from a missing half.
+        let has_all_digits = texts.clone().any(|word| word.trim_start_matches("0x").len() > 16);
+        let words: Vec<u128> = texts.map(hex).collect::<Result<_, _>>().map_err(Stop::Fatal)?;
         let is_half = |word: u128| word >> 64 == 0;
-        let word = match (&self.words[..], set.word_size()) {
-            (&[word], 16) if self.has_all_digits => word,
+        let word = match (&words[..], set.word_size()) {
+            (&[word], 16) if has_all_digits => word,
             (&[low, high], 16) if is_half(low | high) => high << 64 | low,
             (&[word], 8) if is_half(word) => word,
             (&[low, high], 8) if (low | high) >> 32 == 0 => high << 32 | low,
@@ -128,16 +93,16 @@ impl Request {
     }
 }
 
-fn hex<T: TryFrom<u128>>(text: &str) -> Outcome<T> {
+fn hex<T: TryFrom<u128>>(text: &str) -> Result<T, String> {
     let digits = text.to_lowercase().replace('_', "");
     let number = u128::from_str_radix(digits.strip_prefix("0x").unwrap_or(&digits), 16).ok();
     number
         .and_then(|number| number.try_into().ok())
-        .ok_or_else(|| Stop::fatal(format_args!("'{text}' is not a hex number of at most {} bits", 8 * size_of::<T>())))
+        .ok_or_else(|| format!("'{text}' is not a hex number of at most {} bits", 8 * size_of::<T>()))
 }
 
 fn write(
-    out: &mut Output,
+    out: &mut dyn Write,
     instruction: &Instruction,
     word: u128,
     schedule: &str,

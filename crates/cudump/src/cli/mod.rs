@@ -1,0 +1,99 @@
+//! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
+
+mod explain;
+mod info;
+mod shared;
+pub mod shims;
+mod ui;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand};
+pub use ui::Ui;
+
+const NVIDIA_TOOLS: [&str; 3] = ["cuobjdump", "nvdisasm", "nvprune"];
+
+const AFTER_HELP: &str = "\
+In place of NVIDIA's tools, with their options:
+  cudump cuobjdump, cudump nvdisasm, cudump nvprune
+
+Examples:
+  cudump libkernels.so
+  cudump runs-on model.whl --gpu h100
+  cudump cuobjdump -sass libkernels.so
+
+The exit status is 0 for yes, 1 for no and 2 for an error.";
+
+/// Shows the GPU code inside CUDA binaries, wheels, conda packages and folders
+#[derive(Parser)]
+#[command(name = "cudump", bin_name = "cudump", version, after_help = AFTER_HELP, max_term_width = 120)]
+#[command(override_usage = "cudump FILE...\n       cudump COMMAND [OPTIONS] FILE...")]
+#[command(help_template = "{usage-heading} {usage}\n\n{about-with-newline}\n{all-args}{after-help}")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// When to use colour. With auto, NO_COLOR turns it off
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
+    color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Arguments),
+    Explain(explain::Arguments),
+    Shims(shims::Arguments),
+}
+
+/// `arguments` lack the program's name.
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let cli = match parse(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            // A closed pipe is no reason to say more.
+            let _ = error.print();
+            return ExitCode::from(error.exit_code() as u8);
+        }
+    };
+    Ui::run(cli.color, |ui| match cli.command {
+        Command::Info(arguments) => info::run(arguments, ui),
+        Command::Explain(arguments) => explain::run(arguments, ui),
+        Command::Shims(arguments) => shims::run(arguments, ui),
+    })
+}
+
+/// Without a command, the arguments are those of `info`.
+fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let mut definition = Cli::command();
+    let position = match arguments.first().and_then(|first| first.to_str()) {
+        Some("--color") => 2,
+        Some(first) if first.starts_with("--color=") => 1,
+        _ => 0,
+    };
+    if let Some(word) = arguments.get(position).map(|word| word.to_string_lossy().into_owned()) {
+        let commands: Vec<_> = definition.get_subcommands().map(|command| command.get_name()).collect();
+        if !commands.contains(&&*word) && !["help", "-h", "--help", "-V", "--version"].contains(&&*word) {
+            let is_word = word.starts_with(char::is_alphabetic) && !word.contains(['.', '/', '\\']);
+            let nearest = crate::names::nearest(&word, commands.into_iter().chain(NVIDIA_TOOLS))[0].to_owned();
+            if is_word && !Path::new(&word).exists() && strsim::jaro_winkler(&word, &nearest) > 0.7 {
+                let message = match word == nearest {
+                    true => format!("'{word}' takes only NVIDIA's options, and must come first"),
+                    false => {
+                        format!("there is no command or file '{}'; did you mean '{nearest}'?", crate::show::safe(word))
+                    }
+                };
+                return Err(definition.error(ErrorKind::InvalidSubcommand, message));
+            }
+            arguments.insert(position, "info".into());
+        }
+    }
+    Cli::from_arg_matches(&definition.try_get_matches_from([vec!["cudump".into()], arguments].concat())?)
+}
+
+#[cfg(test)]
+#[test]
+fn the_definition_is_sound() {
+    Cli::command().debug_assert();
+}

@@ -1,0 +1,120 @@
+//! The streams and the exit status of cudump's own commands.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use anstream::AutoStream;
+use anstyle::Style;
+use clap::ColorChoice;
+use serde::Serialize;
+
+use super::shared::Json;
+use crate::console::{Outcome, Stop};
+use crate::show::{BAD, DOUBTFUL, NAME, Progress, Screen};
+
+/// It rises when a field of any JSON document goes or changes its meaning, and not when one is added.
+const FORMAT_VERSION: u32 = 1;
+
+const NO: u8 = 1;
+const ERROR: u8 = 2;
+
+pub struct Ui {
+    /// Nothing is escaped on the way: text from a file goes through `screen` or a table first.
+    pub out: Box<dyn Write>,
+    pub screen: Screen,
+    pub progress: Progress,
+    messages: Screen,
+    status: u8,
+}
+
+#[derive(Serialize)]
+struct Document<'a, T> {
+    format_version: u32,
+    command: &'a str,
+    #[serde(flatten)]
+    result: &'a T,
+}
+
+impl Ui {
+    pub fn run(color: ColorChoice, command: impl FnOnce(&mut Self) -> Outcome) -> ExitCode {
+        let has_color = |automatic| match color {
+            ColorChoice::Auto => automatic != anstream::ColorChoice::Never,
+            chosen => chosen == ColorChoice::Always,
+        };
+        let width = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+        let mut ui = Self {
+            out: Box::new(BufWriter::with_capacity(128 << 10, AutoStream::always(io::stdout()))),
+            screen: Screen { has_color: has_color(AutoStream::choice(&io::stdout())), width },
+            progress: Progress::at_terminal(),
+            messages: Screen { has_color: has_color(AutoStream::choice(&io::stderr())), width: None },
+            status: 0,
+        };
+        let outcome = command(&mut ui);
+        ui.progress.finish();
+        match outcome.and(ui.out.flush().map_err(Stop::Output)) {
+            Ok(()) => {}
+            Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            Err(Stop::Output(error)) => ui.error(format_args!("cannot write the output: {error}")),
+            Err(Stop::Fatal(message)) => ui.error(message),
+        }
+        ExitCode::from(ui.status)
+    }
+
+    /// Ends a command: prints its `result` as JSON or with `view`, and then its `errors`.
+    pub fn present<T: Serialize>(
+        &mut self,
+        command: &str,
+        Json { json }: Json,
+        result: &T,
+        errors: &[String],
+        view: impl FnOnce(&T, &mut dyn Write, Screen) -> io::Result<()>,
+    ) -> Outcome {
+        self.progress.finish();
+        let written = if json { self.json(command, result) } else { view(result, &mut self.out, self.screen) };
+        errors.iter().for_each(|error| self.error(error));
+        Ok(written?)
+    }
+
+    pub fn json<T: Serialize>(&mut self, command: &str, result: &T) -> io::Result<()> {
+        let text = serde_json::to_string_pretty(&Document { format_version: FORMAT_VERSION, command, result })?;
+        // JSON leaves these control characters as they are, and a terminal would obey them.
+        let mut rest = text.as_str();
+        while let Some((at, control)) = rest.char_indices().find(|(_, c)| ('\x7f'..='\u{9f}').contains(c)) {
+            write!(self.out, "{}\\u{:04x}", &rest[..at], u32::from(control))?;
+            rest = &rest[at + control.len_utf8()..];
+        }
+        writeln!(self.out, "{rest}")
+    }
+
+    /// Sets the exit status, unless there is an error. Call it before printing, which a closed pipe cuts short.
+    pub fn answer(&mut self, is_yes: bool) {
+        self.status = self.status.max(if is_yes { 0 } else { NO });
+    }
+
+    /// The command may go on, and fails in the end.
+    pub fn error(&mut self, message: impl Display) {
+        self.status = ERROR;
+        self.message(BAD, "error:", message);
+    }
+
+    pub fn warning(&mut self, message: impl Display) {
+        self.message(DOUBTFUL, "warning:", message);
+    }
+
+    /// Advice for a person at a terminal.
+    pub fn hint(&mut self, message: impl Display) {
+        if io::IsTerminal::is_terminal(&io::stderr()) {
+            self.message(NAME, "hint:", message);
+        }
+    }
+
+    fn message(&mut self, style: Style, severity: &str, message: impl Display) {
+        let line = format!("{} {}\n", self.messages.paint(style, severity), crate::show::safe(message));
+        self.progress.suspend(|| {
+            // The message follows what it is about. A fault of the output shows again at its end.
+            let _ = self.out.flush();
+            let _ = AutoStream::always(io::stderr()).write_all(line.as_bytes());
+        });
+    }
+}

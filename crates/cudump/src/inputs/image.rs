@@ -1,0 +1,128 @@
+//! One module's code for one target: a fatbin's entry, or a cubin or PTX text that stands alone.
+
+use std::borrow::Cow;
+
+use cudump_binary::{Compression, Cubin, Entry, EntryKind, Error, Location, Target};
+
+use super::ptx;
+use crate::gpus::Version;
+use crate::shares::shares;
+
+#[derive(Clone)]
+pub struct Image<'a> {
+    pub kind: EntryKind,
+    /// With its `a` or `f`. For all but cubins it is virtual.
+    pub target: Target,
+    pub location: Location<'a>,
+    /// Which member it is, from 0, if the entry at `location` is a group.
+    pub member: Option<usize>,
+    /// Whether it is from before device linking.
+    pub is_relocatable: bool,
+    /// The bytes of its payload in the file. The members of a group share theirs by their unpacked sizes.
+    pub stored_size: u64,
+    source: Source<'a>,
+}
+
+#[derive(Clone)]
+enum Source<'a> {
+    Entry(Box<Entry<'a>>),
+    Bare(&'a [u8]),
+}
+
+impl<'a> Image<'a> {
+    pub(super) fn of_entry(entry: Entry<'a>, is_relocatable: bool) -> Self {
+        let bare = Self::bare(entry.kind(), entry.target(), entry.stored_payload(), entry.location());
+        Self { is_relocatable, source: Source::Entry(Box::new(entry)), ..bare }
+    }
+
+    pub(super) fn of_group(group: &Entry<'a>, is_relocatable: bool) -> Result<Vec<Self>, Error> {
+        let members: Vec<_> = group.members()?.into_iter().map(|entry| Self::of_entry(entry, is_relocatable)).collect();
+        let shares = shares(group.stored_payload().len() as u64, members.iter().map(Self::unpacked_size).collect());
+        let numbered = members.into_iter().zip(shares).enumerate();
+        Ok(numbered.map(|(index, (image, stored_size))| Self { member: Some(index), stored_size, ..image }).collect())
+    }
+
+    pub(super) fn of_cubin(bytes: &'a [u8], location: Location<'a>) -> Result<Self, Error> {
+        let cubin = Cubin::parse(bytes).map_err(|error| error.within(location))?;
+        let kind = if cubin.is_text() { EntryKind::OLD_CUBIN } else { EntryKind::ELF };
+        Ok(Self::bare(kind, cubin.full_target(), bytes, location))
+    }
+
+    pub(super) fn of_ptx(bytes: &'a [u8], location: Location<'a>) -> Option<Self> {
+        Some(Self::bare(EntryKind::PTX, ptx::header(bytes)?.1, bytes, location))
+    }
+
+    fn bare(kind: EntryKind, target: Target, bytes: &'a [u8], location: Location<'a>) -> Self {
+        let stored_size = bytes.len() as u64;
+        Self { kind, target, location, member: None, is_relocatable: false, stored_size, source: Source::Bare(bytes) }
+    }
+
+    pub fn entry(&self) -> Option<&Entry<'a>> {
+        match &self.source {
+            Source::Entry(entry) => Some(entry),
+            Source::Bare(_) => None,
+        }
+    }
+
+    /// As nvcc's `code=` spells it: `sm_90a`, `compute_90`, `lto_90`.
+    pub fn target_name(&self) -> String {
+        let Target { number, variant } = self.target;
+        let prefix = match self.kind {
+            kind if kind.is_cubin() => "sm".into(),
+            kind if kind.is_ptx() => "compute".into(),
+            EntryKind::LTO_IR => "lto".into(),
+            EntryKind::TILE_IR => "tile".into(),
+            EntryKind::INDEX => return "index".into(),
+            EntryKind(number) => format!("kind{number}"),
+        };
+        format!("{prefix}_{number}{}", variant.suffix())
+    }
+
+    pub fn ptx_version(&self) -> Option<Version> {
+        match &self.source {
+            _ if !self.kind.is_ptx() => None,
+            Source::Entry(entry) if entry.profile().is_none() => {
+                let (major, minor) = entry.code_version();
+                Some(Version(major.into(), minor.into()))
+            }
+            _ => Some(ptx::header(self.stored())?.0),
+        }
+    }
+
+    pub fn compression(&self) -> Compression {
+        self.entry().map_or(Compression::None, Entry::compression)
+    }
+
+    /// The payload in the file. The members of a group share theirs.
+    pub fn stored(&self) -> &'a [u8] {
+        match &self.source {
+            Source::Entry(entry) => entry.stored_payload(),
+            Source::Bare(bytes) => bytes,
+        }
+    }
+
+    /// As the header declares it.
+    pub fn unpacked_size(&self) -> u64 {
+        let found = |entry: &Entry<'_>| entry.unpack().ok().map(|payload| payload.len() as u64);
+        let size = self.entry().and_then(|entry| entry.unpacked_size().or_else(|| found(entry)));
+        size.unwrap_or(self.stored().len() as u64)
+    }
+
+    /// About how many bytes unpacking goes through.
+    pub fn size_hint(&self) -> u64 {
+        self.entry().map_or(self.stored().len() as u64, Entry::size_hint)
+    }
+
+    /// Text comes without its terminator and padding.
+    pub fn unpack(&self) -> Result<Cow<'a, [u8]>, Error> {
+        match &self.source {
+            Source::Bare(bytes) => Ok(Cow::Borrowed(bytes)),
+            Source::Entry(entry) if self.kind.is_ptx() || self.kind == EntryKind::OLD_CUBIN => entry.unpack_text(),
+            Source::Entry(entry) => entry.unpack(),
+        }
+    }
+
+    pub fn cubin(&self) -> Result<Cubin<'a>, Error> {
+        Cubin::parse(self.unpack()?).map_err(|error| error.within(self.location))
+    }
+}

@@ -1,0 +1,81 @@
+//! What people ship, taken apart: packages and folders into [`File`]s, those into [`Module`]s, those into [`Image`]s.
+//!
+//! A fault is a message that starts with the path through the containers. It costs only the part that it is in.
+
+mod contents;
+mod image;
+mod links;
+mod modules;
+mod packages;
+mod ptx;
+mod walk;
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+pub use contents::{Contents, kernel_names};
+use cudump_binary::Binary;
+pub use image::Image;
+pub use modules::{Module, Origin, Part};
+pub use ptx::ptx_functions;
+pub use walk::{files, walk};
+
+/// What the walk through the inputs comes upon.
+pub enum Found {
+    /// A file of a format that can hold device code.
+    File(File),
+    /// Any other file. It has not been read.
+    Other(Place),
+    /// A wheel, zip, tar or conda package. Its members follow.
+    Package(Place),
+    Fault(String),
+}
+
+/// Where a file is, and how large.
+#[derive(Debug, Clone)]
+pub struct Place {
+    /// Which of the inputs it is from.
+    pub input: usize,
+    /// The file on disk: the file itself, or the package that it is in.
+    pub path: PathBuf,
+    /// The names that lead to it through packages, outermost first.
+    pub members: Vec<String>,
+    /// The part of `path` below the folder that was given, if one was.
+    pub below_folder: Option<PathBuf>,
+    pub size: u64,
+    /// Its compressed size in the package on disk, if that compresses each member apart, as a wheel does.
+    pub download: Option<u64>,
+}
+
+pub struct File {
+    pub place: Place,
+    pub binary: Binary,
+}
+
+impl Place {
+    /// `model.whl: lib/_C.so`.
+    pub fn name(&self) -> String {
+        [&[self.path.display().to_string()], &self.members[..]].concat().join(": ")
+    }
+
+    /// The name within its input, such as `lib/_C.so`, which is the same in two builds. `None` for the input itself.
+    pub fn inner_name(&self) -> Option<String> {
+        let in_folder = self.below_folder.iter().map(|path| path.to_string_lossy().replace('\\', "/"));
+        let steps: Vec<_> = in_folder.chain(self.members.iter().cloned()).collect();
+        (!steps.is_empty()).then(|| steps.join(": "))
+    }
+
+    pub fn fault(&self, cause: impl Display) -> String {
+        format!("{}: {cause}", self.name())
+    }
+}
+
+impl File {
+    /// The modules in the order of the file, those in data sections last. What cannot be read is added to `faults`.
+    pub fn modules(&self, faults: &mut Vec<String>) -> Vec<Module<'_>> {
+        let mut damage = Vec::new();
+        let modules = modules::find(&self.binary, &mut damage);
+        faults.extend(damage.into_iter().map(|error| self.place.fault(error)));
+        modules
+    }
+}

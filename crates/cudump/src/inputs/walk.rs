@@ -1,0 +1,104 @@
+//! Goes through files, folders and standard input, on a thread that unpacks the next file while one is worked on.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::{fs, iter, panic, thread};
+
+use cudump_binary::Binary;
+use walkdir::WalkDir;
+
+use super::packages::{Format, HEAD_SIZE, Unpacker};
+use super::{File, Found, Place};
+use crate::show::Progress;
+
+/// Nobody takes what is found any more.
+pub(super) struct Dropped;
+
+pub(super) type Send<'s> = &'s dyn Fn(Found) -> Result<(), Dropped>;
+
+/// Everything in `inputs`, in order. `-` is standard input.
+pub fn walk(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Found> + use<> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    let (inputs, progress) = (inputs.to_vec(), progress.clone());
+    let started = thread::Builder::new().spawn(move || {
+        let send = |found| sender.send(found).map_err(|_| Dropped);
+        inputs.iter().enumerate().try_for_each(|(index, path)| input(index, path, &progress, &send))
+    });
+    let end = iter::once_with(move || match started {
+        Ok(thread) => thread.join().map_or_else(|panic| panic::resume_unwind(panic), |_| None),
+        Err(error) => Some(Found::Fault(format!("cannot start a thread to read the input: {error}"))),
+    });
+    receiver.into_iter().chain(end.flatten())
+}
+
+/// The files that can hold device code, and the faults.
+pub fn files(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Result<File, String>> + use<> {
+    walk(inputs, progress).filter_map(|found| match found {
+        Found::File(file) => Some(Ok(file)),
+        Found::Fault(fault) => Some(Err(fault)),
+        Found::Other(_) | Found::Package(_) => None,
+    })
+}
+
+fn input(input: usize, path: &Path, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
+    let place = Place { input, path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None };
+    if path == Path::new("-") {
+        let place = Place { path: "stdin".into(), ..place };
+        return opened(spool(io::stdin().lock()), place, progress, send);
+    }
+    if !path.is_dir() {
+        return opened(Binary::open(path).map_err(|error| error.to_string()), place, progress, send);
+    }
+    // Links are left out: most name a library that is there anyway, and the others lead out of the folder.
+    for entry in WalkDir::new(path).sort_by_file_name() {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                let below_folder = entry.path().strip_prefix(path).ok().map(Path::to_owned);
+                in_folder(Place { path: entry.into_path(), below_folder, ..place.clone() }, progress, send)?;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), io::Error::to_string);
+                let folder = error.path().unwrap_or(path).display();
+                send(Found::Fault(format!("{folder}: cannot read the folder: {cause}")))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn in_folder(place: Place, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
+    let mut head = Vec::new();
+    let size = fs::File::open(&place.path).and_then(|file| {
+        (&file).take(HEAD_SIZE).read_to_end(&mut head)?;
+        Ok(file.metadata()?.len())
+    });
+    match size {
+        Err(error) => send(Found::Fault(place.fault(format_args!("cannot open the file: {error}")))),
+        Ok(size) if Format::of(&head).is_none() => send(Found::Other(Place { size, ..place })),
+        Ok(_) => opened(Binary::open(&place.path).map_err(|error| error.to_string()), place, progress, send),
+    }
+}
+
+fn opened(binary: Result<Binary, String>, place: Place, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
+    match binary {
+        Ok(binary) => {
+            let size = binary.bytes().len() as u64;
+            Unpacker::new(size, progress, send).file(File { place: Place { size, ..place }, binary })
+        }
+        Err(cause) => send(Found::Fault(place.fault(cause))),
+    }
+}
+
+/// Copies a stream to a temporary file that has no name, and maps that.
+pub(super) fn spool(stream: impl Read) -> Result<Binary, String> {
+    let folder = std::env::temp_dir();
+    let no_room = |error| format!("cannot write a temporary file in {}: {error}", folder.display());
+    let mut file = tempfile::tempfile().map_err(no_room)?;
+    match io::copy(&mut io::BufReader::with_capacity(256 << 10, stream), &mut file) {
+        Ok(_) => Binary::from_file(&file).map_err(|error| error.to_string()),
+        Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(no_room(error)),
+        Err(error) => Err(format!("cannot be read to its end: {error}")),
+    }
+}

@@ -1,0 +1,129 @@
+//! Columns of text that line up and fit the terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::Style;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::{DIM, PLAIN, Screen, safe};
+
+const GAP: usize = 2;
+/// A column is never cut to less.
+const MIN_WIDTH: usize = 20;
+
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    Left(&'a str),
+    Right(&'a str),
+    /// To the left, and cut in the middle where the terminal is too narrow.
+    Name(&'a str),
+}
+
+/// Any text is one.
+#[derive(Clone)]
+pub struct Cell {
+    text: String,
+    style: Style,
+}
+
+impl Cell {
+    pub fn styled(style: Style, text: impl Display) -> Self {
+        Self { text: safe(text), style }
+    }
+}
+
+impl<T: Display> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self::styled(PLAIN, text)
+    }
+}
+
+pub struct Table<'a> {
+    columns: Vec<Column<'a>>,
+    rows: Vec<Vec<Cell>>,
+    indent: usize,
+}
+
+impl<'a> Table<'a> {
+    /// If no column has a title, there is no line of titles.
+    pub fn new(columns: impl IntoIterator<Item = Column<'a>>) -> Self {
+        let columns: Vec<_> = columns.into_iter().collect();
+        let title = |&(Column::Left(title) | Column::Right(title) | Column::Name(title))| Cell::styled(DIM, title);
+        let titles: Vec<_> = columns.iter().map(title).collect();
+        let rows = titles.iter().any(|title| !title.text.is_empty()).then_some(titles).into_iter().collect();
+        Self { columns, rows, indent: 0 }
+    }
+
+    pub fn indented(self, indent: usize) -> Self {
+        Self { indent, ..self }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    pub fn write(&self, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+        let widths = self.widths(screen);
+        for row in &self.rows {
+            let (mut line, mut owed) = (String::new(), self.indent);
+            for ((cell, column), &width) in row.iter().zip(&self.columns).zip(&widths) {
+                let text = cut(&cell.text, width);
+                let padding = width.saturating_sub(text.width());
+                let before = if let Column::Right(_) = column { padding } else { 0 };
+                owed += before;
+                if !text.is_empty() {
+                    line.push_str(&" ".repeat(std::mem::take(&mut owed)));
+                    line.push_str(&screen.paint(cell.style, text));
+                }
+                owed += padding - before + GAP;
+            }
+            writeln!(out, "{line}")?;
+        }
+        Ok(())
+    }
+
+    fn widths(&self, screen: Screen) -> Vec<usize> {
+        let width =
+            |index| self.rows.iter().filter_map(|row| row.get(index)).map(|cell: &Cell| cell.text.width()).max();
+        let mut widths: Vec<_> = (0..self.columns.len()).map(|index| width(index).unwrap_or(0)).collect();
+        let total = self.indent + widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
+        for _ in screen.width.unwrap_or(total)..total {
+            let names = widths.iter_mut().zip(&self.columns).filter(|(_, column)| matches!(column, Column::Name(_)));
+            match names.map(|(width, _)| width).max().filter(|width| **width > MIN_WIDTH) {
+                Some(widest) => *widest -= 1,
+                None => break,
+            }
+        }
+        widths
+    }
+}
+
+/// Paths and instantiations mostly differ at their ends, so both are kept.
+fn cut(text: &str, width: usize) -> String {
+    fn take(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+        let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
+        characters.take_while(fits).collect()
+    }
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let (start, end) = (take(text.chars(), width - 1 - width / 3), take(text.chars().rev(), width / 3));
+    start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_up_escapes_and_cuts_names_to_the_screen() {
+        let mut table = Table::new([Column::Name("name"), Column::Right("size")]);
+        table.row(["a_kernel_with_a_long_name<float, 128>".into(), 7.into()]);
+        table.row(["核\x1b".into(), 12345.into()]);
+        let mut text = Vec::new();
+        table.write(&mut text, Screen { has_color: false, width: Some(28) }).unwrap();
+        let expected = "name                    size\na_kernel_with…t, 128>      7\n核\\u{1b}               12345\n";
+        assert_eq!(String::from_utf8(text).unwrap(), expected);
+    }
+}
