@@ -47,16 +47,20 @@ fn sections() -> Result<()> {
 fn flow() -> Result<()> {
     let folder = workspace_root().join(TESTS).join("nvdisasm");
     let views = ["-c -gi -gp", "-c -hex -sf", "-c -lrm narrow", "-bbcfg -poff", "-json"];
-    let builds: [(&str, u32, &str, &[&str]); 4] = [
+    let builds: [(&str, u32, &str, &[&str]); 5] = [
         ("linked", 90, "-lineinfo", &[&views[..], &["-raw -sort", "-c -lrm count", "-cfg"]].concat()),
         ("relocatable", 80, "-c", &["", "-c -plr", "-json"]),
         ("maxwell", 52, "-lineinfo", &[&views[..], &["-c -ndf -novliw"]].concat()),
+        ("pascal", 61, "-c -lineinfo", &["-c -gp", "-c -lrm count", "-cfg"]),
         ("kepler", 35, "-w", &[]),
     ];
-    for (name, sm, option, views) in builds {
+    for (name, sm, options, views) in builds {
         let (nvdisasm, cubin) = (toolkit::nvdisasm_for(sm)?, format!("{name}.cubin"));
         let mut ptxas = Command::new(if sm >= 75 { toolkit::tool("ptxas")? } else { nvdisasm.with_file_name("ptxas") });
-        ptxas.args(["-arch", &format!("sm_{sm}"), option, "flow.ptx", "-o", &cubin]).current_dir(&folder);
+        ptxas
+            .args(options.split(' '))
+            .args(["-arch", &format!("sm_{sm}"), "flow.ptx", "-o", &cubin])
+            .current_dir(&folder);
         ensure!(ptxas.status().context("cannot run ptxas")?.success(), "ptxas failed");
         let mut transcript = Vec::new();
         for view in views {

@@ -86,6 +86,9 @@ pub struct Nvdisasm {
     /// Whether the addresses of instructions in attributes get labels. Those of indirect branches always do.
     pub labels_addresses: bool,
     pub marks_spills: bool,
+    /// Whether the note of the tools has a directive of its own.
+    pub marks_tool_notes: bool,
+    pub names_compatibility_section: bool,
     /// How many attributes it knows, and those among them whose names it withholds.
     pub attribute_count: u8,
     pub unnamed_attributes: &'static [u8],
@@ -178,6 +181,8 @@ const NVDISASM_13_5: Nvdisasm = Nvdisasm {
     first_of_new_abi: 75,
     labels_addresses: true,
     marks_spills: true,
+    marks_tool_notes: true,
+    names_compatibility_section: true,
     attribute_count: 0x6f,
     unnamed_attributes: &[0x2a, 0x30, 0x35, 0x36, 0x47, 0x5a, 0x6b],
     json_schema: (13, 5),
@@ -194,6 +199,8 @@ const NVDISASM_12_9: Nvdisasm = Nvdisasm {
     first_of_new_abi: 100,
     labels_addresses: false,
     marks_spills: false,
+    marks_tool_notes: false,
+    names_compatibility_section: false,
     attribute_count: 0x5d,
     unnamed_attributes: &[],
     json_schema: (12, 8),
@@ -201,7 +208,7 @@ const NVDISASM_12_9: Nvdisasm = Nvdisasm {
     json_defers_addresses: true,
     json_shows_written_predicates: false,
     json_marks_calls: false,
-    json_control_flow: &["ACQBULK", "BREAK", "IDE", "RAM", "RTT", "SAM"],
+    json_control_flow: &["ACQBULK", "ACQSHMINIT", "BREAK", "IDE", "RAM", "RTT", "SAM", "UTCBAR"],
     json_barriers: &[],
 };
 

@@ -1,5 +1,6 @@
 //! The instructions of one section, and where each of its jumps leads.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use cudump_sass::{Class, Flow, Instruction, InstructionSet, OperandKind, RegisterFile, Slot, Value};
@@ -167,7 +168,9 @@ impl<'a> Code<'a> {
             return;
         };
         jump.evidence = Evidence::Attribute;
-        jump.targets = targets.iter().filter_map(|&address| self.at(address)).collect();
+        // The attribute has one for each case of a `switch`.
+        let mut seen = HashSet::new();
+        jump.targets = targets.iter().filter_map(|&address| self.at(address)).filter(|&at| seen.insert(at)).collect();
         jump.kind = if targets.is_empty() { JumpKind::Call } else { JumpKind::Branch };
     }
 }

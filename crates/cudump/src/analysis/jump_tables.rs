@@ -2,6 +2,8 @@
 //!
 //! A `switch` becomes `IMNMX.U32 index, index, LAST`, a shift, `LDC target, c[0x2][index+TABLE]` and `BRX target`.
 
+use std::collections::HashSet;
+
 use cudump_sass::{Instruction, OperandKind, Value};
 
 use super::{Code, Evidence, JumpKind, Module, words};
@@ -28,6 +30,7 @@ pub fn resolve(code: &mut Code<'_>, module: &Module<'_>, section: usize) {
     let mut starts: Vec<u64> = tables.iter().map(|table| table.1).collect();
     starts.sort_unstable();
     starts.dedup();
+    let named: HashSet<usize> = code.jumps.iter().flat_map(|jump| jump.targets.iter().copied()).collect();
     // A table is read once, however many branches claim it.
     let mut is_read = vec![false; starts.len()];
     for (index, offset) in tables {
@@ -39,9 +42,11 @@ pub fn resolve(code: &mut Code<'_>, module: &Module<'_>, section: usize) {
         let entries = words(constants.get(offset as usize..end).unwrap_or_default());
         // Nothing gives a table's length, so it ends before the first word that is no address after a jump.
         let follows_jump = |&target: &usize| target > 0 && code.jump_at(target - 1).is_some();
-        let is_named = |target: usize| code.jumps.iter().any(|jump| jump.targets.contains(&target));
         let entries = entries.map_while(|address| code.at(address.into()));
-        let targets: Vec<_> = entries.take_while(|target| follows_jump(target) || is_named(*target)).collect();
+        let mut targets: Vec<_> =
+            entries.take_while(|&target| follows_jump(&target) || named.contains(&target)).collect();
+        targets.sort_unstable();
+        targets.dedup();
         if !targets.is_empty() {
             (code.jumps[index].targets, code.jumps[index].evidence) = (targets, Evidence::Table);
         }

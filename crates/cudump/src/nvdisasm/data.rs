@@ -132,7 +132,9 @@ impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
         match (note.kind, note.description.split_at_checked(TOOL_NOTE_FIELDS)) {
             (Note::TOOL, Some((fields, strings))) => {
                 self.offset = start;
-                self.out.extend_from_slice(b"\t.tkinfo\n");
+                if self.document.release.marks_tool_notes {
+                    self.out.extend_from_slice(b"\t.tkinfo\n");
+                }
                 self.number(4, 8);
                 self.offset = start + TOOL_NOTE_FIELDS as u64;
                 for offset in words(fields).skip(1) {

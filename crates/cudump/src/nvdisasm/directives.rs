@@ -5,6 +5,7 @@ use cudump_binary::{Abi, Section, SectionKind, Symbol, SymbolKind};
 use super::document::Document;
 use super::labels::Label;
 use crate::analysis::Module;
+use crate::release::Nvdisasm;
 use crate::text::Text;
 
 const TITLE_WIDTH: usize = 25;
@@ -40,12 +41,13 @@ pub fn write_title(name: &[u8], width: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(b" --------------------------\n");
 }
 
-pub fn write_section_header(module: &Module<'_>, index: usize, out: &mut Vec<u8>) {
+pub fn write_section_header(document: &Document<'_>, index: usize, out: &mut Vec<u8>) {
+    let module = document.module;
     let (section, name) = (&module.cubin.sections()[index], module.cubin.section_name(index));
     write_title(name, TITLE_WIDTH, out);
     out.put(&[b"\t.section\t", name, b",\""]);
     out.extend(flag::LETTERS.iter().filter(|letter| section.flags & letter.0 != 0).map(|letter| letter.1));
-    out.put(&[b"\",@", type_name(section.kind).as_bytes(), b"\n"]);
+    out.put(&[b"\",@", type_name(section.kind, document.release).as_bytes(), b"\n"]);
     if let Some(names) = flag_names(section, name) {
         out.put(&[b"\t.sectionflags\t@\"", names.as_bytes(), b"\"\n"]);
     }
@@ -62,10 +64,11 @@ pub fn write_section_header(module: &Module<'_>, index: usize, out: &mut Vec<u8>
     }
 }
 
-fn type_name(kind: SectionKind) -> String {
+fn type_name(kind: SectionKind, release: &Nvdisasm) -> String {
     match kind {
         SectionKind::PROGBITS => "progbits".into(),
         SectionKind::NOBITS => "nobits".into(),
+        SectionKind::COMPATIBILITY if !release.names_compatibility_section => "\"\"".into(),
         _ => format!("\"{}\"", kind.name().map_or_else(|| unrecognized(kind.0.into()), |name| format!("SHT_{name}"))),
     }
 }

@@ -80,13 +80,13 @@ impl Table {
         for (file, title) in FILES {
             if let Some(last) = used.numbers(file).last() {
                 table.add_group(file, title, last + 1, mode);
+                table.shown = table.shown | RegisterSet::of(file, 0..=last);
             }
         }
         table
     }
 
     fn add_group(&mut self, file: RegisterFile, title: &str, count: usize, mode: LifeRangeMode) {
-        self.shown = self.shown | RegisterSet::of(file, 0..count);
         let mut names = vec![b' '; count.to_string().len() - 1];
         names.push(b'#');
         let count_end = names.len();
@@ -116,9 +116,15 @@ impl Table {
             line.pad_to(start + width);
             line.push(b'|');
         }
+        // Alone in its column, a count is centred by the digits of the last register's number.
+        let digits = (count - 1).to_string().len();
         self.groups.push(Group {
             file,
-            count_end: left + count_end,
+            count_end: if mode == LifeRangeMode::Count {
+                start + (width - digits) / 2 + digits
+            } else {
+                left + count_end
+            },
             registers: registers.iter().map(|offset| left + offset).collect(),
         });
     }

@@ -72,7 +72,8 @@ impl Cursor<'_> {
             }
             let write_place = |row: &Row, out: &mut Vec<u8>| {
                 let file = place(row).0.map_or(&b""[..], Vec::as_slice);
-                out.put(&[b"\"", if *table == LineTable::Ptx { PTX_FILE } else { file }, b"\", line "]);
+                let is_unnamed = *table == LineTable::Ptx && !file.starts_with(PTX_FILE);
+                out.put(&[b"\"", if is_unnamed { PTX_FILE } else { file }, b"\", line "]);
                 out.put_decimal(row.line);
             };
             for row in calls(row) {

@@ -52,12 +52,12 @@ pub fn write(document: &Document<'_>, layout: Layout, console: &mut Console) -> 
         let mut text = Vec::with_capacity(work(&piece) as usize);
         let outcome = match piece {
             Piece::Data(section) => {
-                directives::write_section_header(module, section, &mut text);
+                directives::write_section_header(document, section, &mut text);
                 data::write(document, section, &mut text)
             }
             Piece::Code(routine, range) => {
                 if range.start == 0 {
-                    directives::write_section_header(module, routine.section, &mut text);
+                    directives::write_section_header(document, routine.section, &mut text);
                 }
                 let rows = table.as_ref().map(|table| table.rows(document, routine));
                 lines.write(routine, range, rows.as_ref(), &mut text);

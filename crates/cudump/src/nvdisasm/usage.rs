@@ -9,8 +9,6 @@ use super::routine::Routine;
 use crate::analysis::{Code, Effects, Evidence, Graph, JumpKind, Liveness, RegisterSet};
 
 const STACK_POINTER: usize = 1;
-/// `UR63` was `URZ` before sm_100, and the table still ends there.
-const SHOWN_UNIFORM_REGISTERS: usize = 63;
 
 pub struct Usage {
     /// For each instruction.
@@ -47,7 +45,7 @@ impl Usage {
         let returns = code.jumps.iter().any(|jump| jump.kind == JumpKind::Return);
         let kept = if returns { convention.kept } else { RegisterSet::default() };
         let all = instructions.map(|one| effects(&one)).fold(kept, used);
-        all - RegisterSet::of(Uniform, SHOWN_UNIFORM_REGISTERS..256) - RegisterSet::of(ConditionCode, [0])
+        all - hidden_registers()
     }
 
     pub fn new(document: &Document<'_>, routine: &Routine<'_>, shown: RegisterSet) -> Self {
@@ -68,6 +66,7 @@ impl Usage {
             let (effects, live_after) = Liveness::across_calls(code, &graph);
             return Self { effects, live_after, goes_on };
         }
+        let shown = shown - hidden_registers();
         let all = (0..code.slots.len())
             .map(|position| code.instruction(position).map(|one| effects(&one)).unwrap_or_default());
         let mut effects: Vec<_> =
@@ -124,6 +123,11 @@ impl Usage {
         let last = if self.goes_on[position] { position - 1 } else { position };
         code.jump_at(last).is_some_and(|jump| !jump.continues())
     }
+}
+
+/// The first four uniform registers are reserved. `UR63` was `URZ` before sm_100, and the table still ends there.
+fn hidden_registers() -> RegisterSet {
+    RegisterSet::of(Uniform, (0..4).chain(63..256)) | RegisterSet::of(ConditionCode, [0])
 }
 
 fn effects(instruction: &Instruction) -> Effects {

@@ -157,3 +157,11 @@ fn a_cubin_too_large_to_hold_as_text_is_listed_alike() {
     let (_, dump) = text.split_once("\n\n.nv.global.init\n").unwrap();
     assert!(dump.strip_prefix(&line.repeat(lines)).is_some_and(|rest| rest.starts_with("\n\n\n.text.k\n")));
 }
+
+#[test]
+fn an_expression_in_a_frame_has_its_form_before_it_as_cuda_12_0_writes_it() {
+    let common = [words(&[u32::MAX]), vec![3, 0, 4, 0x7c, 1, 0x16, 2, 9, 5, 0x0c, 0, 0x12, 0, 0, 0, 0]].concat();
+    let frames = [words(&[common.len() as u32]), common].concat();
+    let text = with_sections("", &[(".debug_frame", 1, &frames)]).success();
+    assert!(text.contains("5 byte block:  c  0 12  0  0 (DW_OP_const4u: 4608)\n  DW_CFA_nop\n"), "{text}");
+}

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{LINKED, MAXWELL, RELOCATABLE, nvdisasm};
-use crate::build::NOP;
+use crate::build::{NOP, cubin_of_class};
 use crate::run::Folder;
 
 fn without_producer(text: &str) -> String {
@@ -38,6 +38,27 @@ fn maxwell_is_shown_as_by_12_9_whichever_release_is_chosen() {
     for release in ["", "12.9"] {
         assert_transcript(release, MAXWELL, include_str!("maxwell.listing"));
     }
+}
+
+#[test]
+fn relocatable_code_of_12_9_has_a_file_of_ptx_for_each_source() {
+    assert_transcript("", include_bytes!("pascal.cubin"), include_str!("pascal.listing"));
+}
+
+#[test]
+fn release_12_9_has_no_words_for_two_sections() {
+    let as_12_9 = Folder::with_input(LINKED).run_as("12.9", "nvdisasm input").success();
+    for word in ["\t.tkinfo\n", "SHT_CUDA_COMPAT_INFO"] {
+        assert!(nvdisasm("", LINKED).success().contains(word) && !as_12_9.contains(word));
+    }
+}
+
+#[test]
+fn reserved_uniform_registers_are_not_counted() {
+    let set = |number: u128| (0x000f_e200_0000_0000_0000_0001_0000_7882 | number << 16).to_le_bytes();
+    let text = nvdisasm("-c -lrm count", &cubin_of_class(true, 87, &[("k", &[set(2), set(9)].concat())])).success();
+    let row = |register| text.lines().find(|line| line.contains(register)).unwrap().split_once("// ").unwrap().1;
+    assert_eq!([row("#"), row("UR2,"), row("UR9,")], ["|    #   |", "|        |", "|   1    |"]);
 }
 
 #[test]

@@ -122,6 +122,10 @@ fn instruction(subject: &Subject<'_>, entry: &mut Reader<'_>, text: &mut Text<'_
             if opcode != dw::DW_CFA_def_cfa_expression {
                 write!(text, " {},", register(entry)?);
             }
+            // CUDA 12.0 puts the block's form before its length. No true block starts with 5, which is no operation.
+            if entry.slice().starts_with(&[dw::DW_FORM_block.0 as u8, 5]) {
+                entry.skip(1)?;
+            }
             let length = usize::try_from(entry.read_uleb128()?)?;
             let block = entry.split(length)?;
             text.put(" ");
