@@ -11,6 +11,7 @@ mod module;
 mod reconvergence;
 mod registers;
 mod source_lines;
+mod stub;
 
 pub use code::{Code, Evidence, Jump, JumpKind};
 pub use graph::Graph;
@@ -18,3 +19,4 @@ pub use liveness::{Effects, Liveness};
 pub use module::{Module, words};
 pub use registers::RegisterSet;
 pub use source_lines::{LineTable, Row, SourceLines};
+pub use stub::{Stub, Stubs};

@@ -1,7 +1,10 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
 mod explain;
+mod extract;
 mod info;
+mod output_folder;
+mod runs_on;
 mod shared;
 pub mod shims;
 mod ui;
@@ -43,6 +46,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Info(info::Arguments),
+    RunsOn(runs_on::Arguments),
+    Extract(extract::Arguments),
     Explain(explain::Arguments),
     Shims(shims::Arguments),
 }
@@ -59,6 +64,8 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     };
     Ui::run(cli.color, |ui| match cli.command {
         Command::Info(arguments) => info::run(arguments, ui),
+        Command::RunsOn(arguments) => runs_on::run(arguments, ui),
+        Command::Extract(arguments) => extract::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
     })

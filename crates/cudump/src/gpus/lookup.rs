@@ -34,9 +34,14 @@ fn by_name(text: &str) -> Option<&'static Gpu> {
     };
     let starts = (1..=words.len()).rev().take_while(|&length| words.get(length).is_none_or(is_trim));
     starts.map(|length| words[..length].concat()).find_map(|start| {
-        // As in `4070Ti`.
+        // Also as in `4070Ti`.
         let is_named = |name: &String| {
-            let rest = start.strip_prefix(&key(name));
+            let name = key(name);
+            let model = name
+                .strip_prefix("RTX")
+                .or(name.strip_prefix("GTX"))
+                .filter(|model| model.len() == 4 && model.parse::<u32>().is_ok());
+            let rest = start.strip_prefix(&name).or_else(|| start.strip_prefix(model?));
             rest.is_some_and(|rest| matches!(rest, "" | "TI" | "SUPER" | "TISUPER"))
         };
         Gpu::all().iter().find(|gpu| gpu.names.iter().any(is_named))
@@ -88,7 +93,10 @@ mod tests {
     #[test]
     fn takes_the_spellings_of_people_and_of_the_driver() {
         for (sm, names) in [
-            (89, "sm_89|SM89|89|8.9|rtx4090|NVIDIA GeForce RTX 4070 Ti SUPER|l4|NVIDIA RTX 6000 Ada Generation"),
+            (
+                89,
+                "sm_89|SM89|89|8.9|rtx4090|4090|4070ti|NVIDIA GeForce RTX 4070 Ti SUPER|l4|NVIDIA RTX 6000 Ada Generation",
+            ),
             (80, "NVIDIA A100-SXM4-80GB|a100 80gb pcie|NVIDIA A100-SXM4-40GB MIG 1g.5gb"),
             (86, "a10|NVIDIA A10G|rtx3080ti|NVIDIA GeForce RTX 3060 Laptop GPU"),
             (90, "sm_90a|9.0a|NVIDIA H100 80GB HBM3|NVIDIA GH200 144G HBM3e"),
@@ -107,7 +115,6 @@ mod tests {
     fn never_guesses() {
         for (name, nearest) in [
             ("RTX 6000", "RTX 6000 Ada"),
-            ("4090", "RTX 4090"),
             ("h1000", "H100"),
             ("sm_85", "sm_86"),
             ("A100 Turbo", "A100"),

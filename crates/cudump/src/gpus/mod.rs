@@ -36,6 +36,8 @@ pub struct Gpu {
     pub names: Vec<String>,
     /// The first CUDA release that knows it.
     pub since: Version,
+    /// The last CUDA release that builds for it.
+    pub until: Option<Version>,
     pub last_driver: Option<u32>,
     #[serde(default)]
     pub tegra: bool,

@@ -10,7 +10,7 @@ use crate::inputs::{Image, Module, Part};
 const FIRST_WITH_MINOR_COMPATIBILITY: u32 = 11;
 
 /// From good to bad.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Native,

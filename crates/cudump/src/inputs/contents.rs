@@ -57,7 +57,8 @@ impl Contents {
 }
 
 impl Part<'_> {
-    pub(super) fn contents(&self) -> Result<Contents, Error> {
+    /// Unpacks one image.
+    pub fn contents(&self) -> Result<Contents, Error> {
         let images = self.images();
         let readable = images.iter().filter(|image| image.kind.is_cubin() || image.kind.is_ptx());
         let quickest = readable.min_by_key(|image| (image.kind.is_ptx(), image.size_hint()));

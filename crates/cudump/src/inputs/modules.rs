@@ -77,6 +77,12 @@ impl<'a> Module<'a> {
         Some(String::from_utf8_lossy(identifier).trim().to_owned())
     }
 
+    /// About how many bytes [`contents`](Self::contents) goes through.
+    pub fn least_size(&self) -> u64 {
+        let sizes = self.shown_parts(false).filter_map(|part| part.images().iter().map(Image::size_hint).min());
+        sizes.fold(0, u64::saturating_add)
+    }
+
     /// Unpacks one image of each part that it needs, the first time.
     pub fn contents(&self) -> Result<&Contents, Error> {
         let read = || match Contents::of_parts(&self.linked)? {

@@ -56,7 +56,7 @@ pub struct Row {
 impl Summary {
     pub fn of(file: &File, progress: &Progress, errors: &mut Vec<String>) -> Self {
         let modules = file.modules(errors);
-        let work = |module: &Module<'_>| module.images(false).map(|image| image.size_hint()).min().unwrap_or(0);
+        let work = Module::least_size;
         progress.expect(modules.iter().map(work).sum());
         let all_contents = ordered::collect(&modules, work, |module| {
             let contents = module.contents();

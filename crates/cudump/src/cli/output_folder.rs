@@ -1,0 +1,114 @@
+//! Saves files in one folder, under names that are unique, short and safe on every system.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, Permissions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+const MAX_STEM_LENGTH: usize = 40;
+/// On Windows these are devices, whatever follows the dot.
+const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
+
+pub struct OutputFolder {
+    path: PathBuf,
+    inputs: HashSet<PathBuf>,
+    replaces: bool,
+    /// How often each name has been asked for. It is in lower case, because some file systems ignore case.
+    uses: HashMap<String, usize>,
+    written: HashSet<PathBuf>,
+}
+
+impl OutputFolder {
+    pub fn new(path: &Path, inputs: &[PathBuf], replaces: bool) -> Self {
+        let inputs = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+        Self { path: path.into(), inputs, replaces, uses: HashMap::new(), written: HashSet::new() }
+    }
+
+    /// The folder may lie in one that is being read.
+    pub fn has_written(&self, file: &Path) -> bool {
+        file.canonicalize().is_ok_and(|file| self.written.contains(&file))
+    }
+
+    /// `stem` may be any text, and `ending` is a safe one. Returns the path that the file got.
+    pub fn save(
+        &mut self,
+        stem: &str,
+        ending: &str,
+        contents: &[u8],
+        like: Option<&Permissions>,
+    ) -> Result<PathBuf, String> {
+        let made = fs::create_dir_all(&self.path).and_then(|()| self.path.canonicalize());
+        let folder = made.map_err(|error| format!("cannot make the folder {}: {error}", self.path.display()))?;
+        let name = self.take(&safe_stem(stem), ending, &folder);
+        let (path, shown) =
+            (folder.join(&name), if self.path == Path::new(".") { name.into() } else { self.path.join(name) });
+        match fs::symlink_metadata(&path) {
+            Ok(existing) if existing.is_file() && holds(&path, contents).unwrap_or(false) => {}
+            Ok(_) if !self.replaces => {
+                return Err(format!("{} is there already, with other contents; --force replaces it", shown.display()));
+            }
+            _ => write(&folder, &path, contents, like)
+                .map_err(|error| format!("cannot write {}: {error}", shown.display()))?,
+        }
+        self.written.insert(path);
+        Ok(shown)
+    }
+
+    /// No safe stem has a `+`, so a repeated name cannot take that of another.
+    fn take(&mut self, stem: &str, ending: &str, folder: &Path) -> String {
+        let uses = self.uses.entry(format!("{stem}{ending}").to_lowercase()).or_default();
+        loop {
+            *uses += 1;
+            let name = if *uses == 1 { format!("{stem}{ending}") } else { format!("{stem}+{uses}{ending}") };
+            if !folder.join(&name).canonicalize().is_ok_and(|path| self.inputs.contains(&path)) {
+                return name;
+            }
+        }
+    }
+}
+
+fn safe_stem(text: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let stem: String = text.chars().take(MAX_STEM_LENGTH).map(safe).collect();
+    let is_device = DEVICES.contains(&stem.to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit()));
+    if is_device || stem.is_empty() || stem.starts_with('-') { format!("_{stem}") } else { stem }
+}
+
+/// Renaming a finished file into place never leaves half a file, and replaces a link instead of writing through it.
+fn write(folder: &Path, path: &Path, contents: &[u8], like: Option<&Permissions>) -> io::Result<()> {
+    let mut file = builder(like).tempfile_in(folder)?;
+    file.write_all(contents)?;
+    if !holds(file.path(), contents)? {
+        return Err(io::Error::other("it reads back differently"));
+    }
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Whoever may read the input may read what comes out of it, and nobody else.
+#[cfg(unix)]
+fn builder(like: Option<&Permissions>) -> tempfile::Builder<'static, 'static> {
+    use std::os::unix::fs::PermissionsExt;
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(Permissions::from_mode(like.map_or(0o666, |input| input.mode() & 0o666 | 0o600)));
+    builder
+}
+
+#[cfg(not(unix))]
+fn builder(_: Option<&Permissions>) -> tempfile::Builder<'static, 'static> {
+    tempfile::Builder::new()
+}
+
+fn holds(path: &Path, contents: &[u8]) -> io::Result<bool> {
+    let (mut file, mut buffer) = (fs::File::open(path)?, vec![0; contents.len().min(256 << 10)]);
+    if file.metadata()?.len() != contents.len() as u64 {
+        return Ok(false);
+    }
+    for chunk in contents.chunks(buffer.len().max(1)) {
+        file.read_exact(&mut buffer[..chunk.len()])?;
+        if buffer[..chunk.len()] != *chunk {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,201 @@
+//! `cudump runs-on`: whether a GPU finds code that it can load in every module.
+
+mod fix;
+mod judge;
+mod reasons;
+mod stubs;
+mod view;
+
+use std::path::PathBuf;
+
+use fix::{Fix, Wants};
+use serde::Serialize;
+
+use super::Ui;
+use super::shared::{Inputs, Json};
+use crate::analysis::Stub;
+use crate::console::Outcome;
+use crate::gpus::{Driver, Gpu, Verdict};
+use crate::inputs;
+use crate::names::{self, Pattern};
+use crate::show::Progress;
+
+const AFTER_HELP: &str = "\
+Examples:
+  cudump runs-on libkernels.so
+  cudump runs-on model.whl --gpu h100 --gpu 'RTX 4090' --no-jit
+  cudump runs-on model.whl --gpu 12.0 --driver 570.86 --deep --allow sm90";
+
+/// Tell whether it runs on a GPU, which kernels do not, and how to mend that
+///
+/// Explains "no kernel image is available" before it happens. Each module runs natively, needs JIT compilation, or
+/// fails. Exits with 1 if one fails on a GPU that is named, or if that cannot be told.
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    question: Question,
+    /// List every kernel that fails or is a stub
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    json: Json,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Question {
+    /// sm_89, 8.9, h100, "RTX 4090" or the name that nvidia-smi shows [default: a table of all]
+    #[arg(long = "gpu", value_name = "NAME", value_delimiter = ',', value_parser = Gpu::named)]
+    pub gpus: Vec<&'static Gpu>,
+    /// Count JIT compilation as a failure
+    #[arg(long)]
+    pub no_jit: bool,
+    /// The driver, as 535.104.05 or by its CUDA version, 12.2 [default: one that is new enough]
+    #[arg(long, value_name = "VERSION")]
+    pub driver: Option<Driver>,
+    /// Also warn of kernels that are stubs for this GPU, but real for another
+    #[arg(long)]
+    pub deep: bool,
+    /// Excuse kernels that are never launched there, by a part of their name. * is any text
+    #[arg(long, value_name = "PATTERN")]
+    pub allow: Vec<Pattern>,
+    /// Excuse files that are never loaded there, by a part of their path
+    #[arg(long, value_name = "PATTERN")]
+    pub allow_file: Vec<Pattern>,
+}
+
+#[derive(Serialize)]
+pub struct RunsOn {
+    /// Whether it runs on all the GPUs that were named. `None` if none was.
+    runs: Option<bool>,
+    gpus: Vec<Answer>,
+    fix: Option<Fix>,
+    errors: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(serialize_with = "as_text")]
+    gpu: &'static Gpu,
+    names: &'static [String],
+    /// The worst of its modules.
+    verdict: Verdict,
+    modules: Tally,
+    failing_kernels: usize,
+    stub_kernels: Option<usize>,
+    /// The modules that do not run natively. This and `stubs` are filled only for a GPU that was named.
+    findings: Vec<Finding>,
+    stubs: Vec<StubKernel>,
+    in_data: InData,
+}
+
+#[derive(Serialize, Default)]
+struct Tally {
+    native: usize,
+    jit: usize,
+    unknown: usize,
+    fails: usize,
+    allowed: usize,
+    without_code: usize,
+}
+
+/// The modules in data sections, which have no part in the verdict.
+#[derive(Serialize, Default)]
+struct InData {
+    modules: usize,
+    /// Those that the GPU could load.
+    fitting: usize,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    file: String,
+    module: usize,
+    /// The path to it in its file.
+    location: String,
+    source: Option<String>,
+    verdict: Verdict,
+    reason: &'static str,
+    message: String,
+    targets: Vec<String>,
+    /// Those that fail or may fail, without the allowed ones.
+    kernels: Vec<Kernel>,
+}
+
+#[derive(Serialize)]
+struct Kernel {
+    name: String,
+    mangled: String,
+}
+
+#[derive(Serialize)]
+struct StubKernel {
+    file: String,
+    module: usize,
+    #[serde(flatten)]
+    kernel: Kernel,
+    /// What the GPU loads.
+    target: String,
+    does: Stub,
+    real_for: Vec<String>,
+}
+
+pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
+    let Arguments { inputs, question, all, json } = arguments;
+    let result = runs_on(&inputs.paths, &question, &ui.progress);
+    ui.answer(result.runs.unwrap_or_else(|| result.gpus.iter().any(|answer| answer.modules.total() > 0)));
+    ui.present("runs-on", json, &result, &result.errors, |result, out, screen| {
+        view::write(result, &question, all, out, screen)
+    })
+}
+
+pub fn runs_on(paths: &[PathBuf], question: &Question, progress: &Progress) -> RunsOn {
+    let mut gpus: Vec<Answer> = Vec::new();
+    for gpu in question.gpus.iter().copied().chain(Gpu::all().iter().filter(|_| question.gpus.is_empty())) {
+        if gpus.iter().all(|answer| answer.gpu.sm != gpu.sm) {
+            gpus.push(Answer::new(gpu, question.deep));
+        }
+    }
+    let (mut errors, mut wants) = (Vec::new(), Wants::default());
+    for file in inputs::files(paths, progress) {
+        match file {
+            Ok(file) => judge::file(&file, question, &mut gpus, &mut wants, progress, &mut errors),
+            Err(fault) => errors.push(fault),
+        }
+    }
+    for answer in gpus.iter_mut().filter(|answer| !errors.is_empty() || answer.modules.total() == 0) {
+        answer.verdict = answer.verdict.max(Verdict::Unknown);
+    }
+    let runs = (!question.gpus.is_empty()).then(|| gpus.iter().all(|answer| answer.verdict <= Verdict::Jit));
+    RunsOn { runs, gpus, fix: wants.fix(), errors }
+}
+
+impl Answer {
+    fn new(gpu: &'static Gpu, is_deep: bool) -> Self {
+        let (modules, findings, stubs, in_data) = Default::default();
+        let (names, verdict, stub_kernels) = (&gpu.names, Verdict::Native, is_deep.then_some(0));
+        Self { gpu, names, verdict, modules, failing_kernels: 0, stub_kernels, findings, stubs, in_data }
+    }
+}
+
+impl Tally {
+    fn with_code(&self) -> usize {
+        self.native + self.jit + self.unknown + self.fails + self.allowed
+    }
+
+    fn total(&self) -> usize {
+        self.with_code() + self.without_code
+    }
+}
+
+impl Kernel {
+    fn new(mangled: &str) -> Self {
+        Self { name: names::demangle(mangled).into_owned(), mangled: mangled.to_owned() }
+    }
+}
+
+fn as_text<S: serde::Serializer>(gpu: &&Gpu, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(gpu)
+}
