@@ -26,6 +26,7 @@ mod error;
 mod fatbin;
 mod host;
 mod location;
+mod rewrite;
 mod source;
 mod target;
 
@@ -37,4 +38,5 @@ pub use error::{Error, Result};
 pub use fatbin::{Compression, Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
 pub use host::{Binary, Contents, Embedded, HostSection, HostSectionKind, Object, OldFatbin, Registration};
 pub use location::Location;
+pub use rewrite::{Edits, Recompressed, Rewritable, Rewritten};
 pub use target::{Target, Variant};

@@ -69,6 +69,11 @@ impl Console {
         self.message("info", message)
     }
 
+    /// Tells what is being done, for an option such as `--verbose`.
+    pub fn trace(&self, line: impl Display) {
+        let _ = writeln!(io::stderr(), "{}", escaped(line.to_string().as_bytes(), &[]));
+    }
+
     /// Gives advice to a person. A script gets none, because clients take any text on stderr for a failure.
     pub fn hint(&mut self, advice: impl FnOnce() -> Option<String>) -> io::Result<()> {
         match io::stderr().is_terminal().then(advice).flatten() {

@@ -5,6 +5,7 @@
 mod analysis;
 #[allow(dead_code, unused_imports)]
 mod cli;
+mod code_name;
 mod console;
 mod cuobjdump;
 #[allow(dead_code, unused_imports)]
@@ -15,9 +16,11 @@ mod listing;
 #[allow(dead_code)]
 mod names;
 mod nvdisasm;
+mod nvprune;
 mod options;
 mod ordered;
 mod release;
+mod replacement;
 mod shares;
 #[allow(dead_code, unused_imports)]
 mod show;
@@ -38,6 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     match command.to_str() {
         Some("cuobjdump") => Console::run("cuobjdump", |console| cuobjdump::run(arguments, console)),
         Some("nvdisasm") => Console::run("nvdisasm", |console| nvdisasm::run(arguments, console)),
+        Some("nvprune") => Console::run("nvprune", |console| nvprune::run(arguments, console)),
         _ => cli::run([vec![command], arguments].concat()),
     }
 }

@@ -66,7 +66,13 @@ pub struct Tool<Key: 'static> {
 pub struct CommandLine<Key> {
     pub file: PathBuf,
     pub release: &'static Release,
-    options: Vec<(Key, String)>,
+    options: Vec<(Key, Value)>,
+}
+
+struct Value {
+    text: String,
+    /// A path need not be text.
+    raw: OsString,
 }
 
 impl<Key: Copy + PartialEq> Tool<Key> {
@@ -97,7 +103,7 @@ impl<Key: Copy + PartialEq> Tool<Key> {
                 Some((Common::Help, _)) => return self.print_help(console).map(|()| None),
                 Some((Common::Version, _)) => return self.print_version(release, console).map(|()| None),
                 Some((Common::OptionsFile, paths)) => {
-                    for path in paths.rsplit(',').filter(|path| !path.is_empty()) {
+                    for path in paths.text.rsplit(',').filter(|path| !path.is_empty()) {
                         options_files += 1;
                         if options_files > MAX_OPTIONS_FILES {
                             return Err(Stop::fatal(format_args!(
@@ -112,9 +118,9 @@ impl<Key: Copy + PartialEq> Tool<Key> {
                 }
             }
         }
-        let is_input = |(key, value): &(Key, String)| Some(*key) == file_option && Path::new(value).exists();
+        let is_input = |(key, value): &(Key, Value)| Some(*key) == file_option && Path::new(&value.raw).exists();
         if let Some(position) = options.iter().position(is_input).filter(|_| files.is_empty()) {
-            files.push(options.remove(position).1.into());
+            files.push(options.remove(position).1.raw.into());
         }
         match <[PathBuf; 1]>::try_from(files) {
             Ok([file]) => Ok(Some(CommandLine { file, release, options })),
@@ -167,19 +173,19 @@ fn parse_option<Key: Copy>(
     known: &[Definition<Key>],
     argument: &str,
     rest: &mut VecDeque<OsString>,
-) -> Outcome<Option<(Key, String)>> {
+) -> Outcome<Option<(Key, Value)>> {
     let (name, attached) = argument.split_once('=').map_or((argument, None), |(name, value)| (name, Some(value)));
     let Some(option) = known.iter().find(|option| name == option.short || name == option.long) else { return Ok(None) };
-    let value = match (option.value, attached) {
-        (None, None) => String::new(),
+    let raw = match (option.value, attached) {
+        (None, None) => OsString::new(),
         (None, Some(_)) => return Err(Stop::fatal(format_args!("Option '{name}' takes no value"))),
-        (Some(_), Some(value)) => value.to_owned(),
+        (Some(_), Some(value)) => value.into(),
         (Some(what), None) => {
             let missing = || Stop::fatal(format_args!("Option '{name}' needs a value: {name} {what}"));
-            rest.pop_front().ok_or_else(missing)?.to_string_lossy().into_owned()
+            rest.pop_front().ok_or_else(missing)?
         }
     };
-    Ok(Some((option.key, value)))
+    Ok(Some((option.key, Value { text: raw.to_string_lossy().into_owned(), raw })))
 }
 
 fn describe<Key>(options: &[Definition<Key>], console: &mut Console) -> Outcome {
@@ -218,7 +224,15 @@ impl<Key: PartialEq> CommandLine<Key> {
 
     /// The value of an option that takes one. When it is repeated, the last counts.
     pub fn last(&self, key: Key) -> Option<&str> {
-        self.options.iter().rfind(|option| option.0 == key).map(|option| &*option.1)
+        self.all(key).last()
+    }
+
+    pub fn all(&self, key: Key) -> impl Iterator<Item = &str> {
+        self.options.iter().filter(move |option| option.0 == key).map(|option| &*option.1.text)
+    }
+
+    pub fn path(&self, key: Key) -> Option<PathBuf> {
+        self.options.iter().rfind(|option| option.0 == key).map(|option| PathBuf::from(&option.1.raw))
     }
 
     pub fn syntax(&self, key: Key) -> Outcome<Syntax> {
@@ -233,7 +247,7 @@ impl<Key: PartialEq> CommandLine<Key> {
     pub fn list(&self, key: Key) -> Option<Vec<String>> {
         let lists = self.options.iter().filter(|option| option.0 == key);
         let mut seen = std::collections::HashSet::new();
-        let values = lists.flat_map(|option| option.1.split(',')).map(str::trim);
+        let values = lists.flat_map(|option| option.1.text.split(',')).map(str::trim);
         let values = values.filter(|value| !value.is_empty() && seen.insert(*value)).map(str::to_owned).collect();
         self.has(key).then_some(values)
     }

@@ -17,6 +17,8 @@ pub struct Release {
     pub syntax: Syntax,
     pub cuobjdump: Cuobjdump,
     pub nvdisasm: Nvdisasm,
+    /// From this architecture on, its nvprune keeps the entry that fits best, and not the one of exactly that name.
+    pub nvprune_best_fit_from: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -105,12 +107,27 @@ pub struct Nvdisasm {
     pub json_barriers: &'static [&'static str],
 }
 
-pub static V13_5: Release =
-    Release { name: "13.5", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_13_5, nvdisasm: NVDISASM_13_5 };
-pub static V12_9: Release =
-    Release { name: "12.9", syntax: Syntax::Nvidia, cuobjdump: CUOBJDUMP_12_9, nvdisasm: NVDISASM_12_9 };
-pub static V4_0: Release =
-    Release { name: "4.0", syntax: Syntax::Cuda4, cuobjdump: CUOBJDUMP_4_0, nvdisasm: NVDISASM_13_5 };
+pub static V13_5: Release = Release {
+    name: "13.5",
+    syntax: Syntax::Nvidia,
+    cuobjdump: CUOBJDUMP_13_5,
+    nvdisasm: NVDISASM_13_5,
+    nvprune_best_fit_from: 75,
+};
+pub static V12_9: Release = Release {
+    name: "12.9",
+    syntax: Syntax::Nvidia,
+    cuobjdump: CUOBJDUMP_12_9,
+    nvdisasm: NVDISASM_12_9,
+    nvprune_best_fit_from: u32::MAX,
+};
+pub static V4_0: Release = Release {
+    name: "4.0",
+    syntax: Syntax::Cuda4,
+    cuobjdump: CUOBJDUMP_4_0,
+    nvdisasm: NVDISASM_13_5,
+    nvprune_best_fit_from: u32::MAX,
+};
 
 const CUOBJDUMP_13_5: Cuobjdump = Cuobjdump {
     layout: Layout::Modern,

@@ -1,5 +1,7 @@
 //! The entries of a fatbin: a header, then a payload that may be compressed.
 
+mod encode;
+
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 

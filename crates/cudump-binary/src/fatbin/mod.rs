@@ -115,6 +115,10 @@ impl<'a> Fatbin<'a> {
         self.bytes
     }
 
+    pub(crate) fn header(&self) -> &'a [u8] {
+        &self.bytes[..self.bytes.len() - self.data.len()]
+    }
+
     fn is_cut(&self) -> bool {
         self.declared_size > self.data.len() as u64
     }

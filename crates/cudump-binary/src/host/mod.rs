@@ -16,12 +16,13 @@ use object::{Architecture, FileKind, Object as _, ObjectSection, macho};
 pub use old_fatbin::OldFatbin;
 pub use sections::{HostSection, HostSectionKind};
 pub use segment::Registration;
+pub(crate) use segment::{DEVICE_LINK_VERSION, WRAPPER_MAGIC, WRAPPER_POINTER, WRAPPER_SECTION};
 
 use crate::source::Source;
 use crate::{Cubin, Error, FatbinSection, Location, Result, bytes, fatbin};
 
 /// The names of fatbin sections, and whether they hold relocatable code. PE cuts a name to 8 characters.
-const FATBIN_SECTIONS: [(&str, bool); 5] =
+pub(crate) const FATBIN_SECTIONS: [(&str, bool); 5] =
     [(".nv_fatbin", false), (".nv_fatb", false), ("__nv_fatbin", false), ("__nv_relfatbin", true), ("__nv_rel", true)];
 
 /// Java class files share the magic of universal Mach-O, and have a version of 45 or more where that has its count.

@@ -7,14 +7,15 @@ use super::old_fatbin::{self, OldFatbin};
 use crate::bytes::{self, Fields};
 use crate::{Error, FatbinSection, Location, Result};
 
+pub(crate) const WRAPPER_SECTION: &str = ".nvFatBinSegment";
 /// PE cuts the name to 8 characters.
-const NAMES: [&str; 3] = [".nvFatBinSegment", ".nvFatBi", "__fatbin"];
+const NAMES: [&str; 3] = [WRAPPER_SECTION, ".nvFatBi", "__fatbin"];
 
 /// From CUDA 4.0 on, a record only points to a fatbin.
-const WRAPPER_MAGIC: u32 = 0x4662_43b1;
+pub(crate) const WRAPPER_MAGIC: u32 = 0x4662_43b1;
 const WRAPPER_VERSION: u64 = 4;
-const WRAPPER_POINTER: u64 = 8;
-const DEVICE_LINK_VERSION: u64 = 2;
+pub(crate) const WRAPPER_POINTER: u64 = 8;
+pub(crate) const DEVICE_LINK_VERSION: u64 = 2;
 
 /// A record that hands a fatbin to the CUDA runtime.
 #[derive(Debug, Clone, Copy)]

@@ -4,6 +4,7 @@ mod explain;
 mod extract;
 mod info;
 mod output_folder;
+mod prune;
 mod runs_on;
 mod shared;
 pub mod shims;
@@ -48,6 +49,7 @@ enum Command {
     Info(info::Arguments),
     RunsOn(runs_on::Arguments),
     Extract(extract::Arguments),
+    Prune(prune::Arguments),
     Explain(explain::Arguments),
     Shims(shims::Arguments),
 }
@@ -66,6 +68,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Info(arguments) => info::run(arguments, ui),
         Command::RunsOn(arguments) => runs_on::run(arguments, ui),
         Command::Extract(arguments) => extract::run(arguments, ui),
+        Command::Prune(arguments) => prune::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
     })

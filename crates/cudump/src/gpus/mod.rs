@@ -9,7 +9,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 pub use driver::{Driver, Release};
-pub use rules::{Fit, Load, Obstacle, Verdict, load};
+pub use rules::{Fit, Load, Obstacle, Verdict, load, load_alone, lto_ir};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]

@@ -94,6 +94,16 @@ pub fn load<'a>(module: &Module<'a>, gpu: &Gpu, driver: Option<&Driver>) -> Load
     load
 }
 
+/// What `gpu` takes of one part, whatever becomes of the others.
+pub fn load_alone<'a>(part: &Part<'a>, gpu: &Gpu) -> Load<'a> {
+    of_part(part, gpu, None, true)
+}
+
+/// What link-time optimisation for `gpu` starts from.
+pub fn lto_ir<'a>(part: &Part<'a>, gpu: &Gpu) -> Vec<Image<'a>> {
+    best(&part.images(), |image| image.kind == EntryKind::LTO_IR && gpu.compiles_ptx(image.target))
+}
+
 fn choose<'a>(module: &Module<'a>, gpu: &Gpu, driver: Option<&Driver>) -> Load<'a> {
     let each = |parts: &[Part<'a>], takes_lto| {
         parts.iter().map(|part| of_part(part, gpu, driver, takes_lto)).reduce(Load::together_with)

@@ -10,10 +10,12 @@ mod extraction;
 mod functions;
 mod listings;
 mod nvdisasm;
+mod nvprune;
 mod old_gpus;
 mod old_hosts;
 mod old_options;
 mod options;
+mod prune;
 mod run;
 #[cfg(unix)]
 mod shims;

@@ -1,0 +1,45 @@
+//! Checks that a rewritten ELF file has the host code and data of its original, and that it loads them.
+
+use std::collections::HashMap;
+
+use super::fatbin_name;
+use super::image::constants::*;
+use super::image::{Image, Section};
+use crate::Result;
+use crate::rewrite::verify::require;
+
+pub(in crate::rewrite) fn compare_hosts(old: &[u8], new: &[u8]) -> Result<()> {
+    let (old, new) = (Image::parse(old)?, Image::parse(new)?);
+    require(old.sections.len() == new.sections.len(), "it has other sections")?;
+    // Sections of one name keep their order.
+    let mut counterparts = HashMap::<_, Vec<_>>::new();
+    new.sections.iter().rev().for_each(|section| counterparts.entry(section.name).or_default().push(section));
+    for before in &old.sections {
+        let after = counterparts.get_mut(&before.name).and_then(Vec::pop);
+        let is_whole = after.is_some_and(|after| is_same(&old, before, &new, after));
+        let is_loaded = after.is_some_and(|after| is_loaded(&old, before) == is_loaded(&new, after));
+        let name = String::from_utf8_lossy(old.name(before));
+        require(is_whole && is_loaded, &format!("its section {name} has changed"))?;
+    }
+    require(is_loadable(&new) || !is_loadable(&old), "its segments cannot be loaded")
+}
+
+fn is_same(old: &Image<'_>, before: &Section, new: &Image<'_>, after: &Section) -> bool {
+    let name = old.name(before);
+    let is_data = before.kind == SHT_PROGBITS && name != b".interp";
+    // Only data can hold a pointer to a fatbin, except that a 32-bit object keeps its addends in place.
+    let may_point = before.is_loaded() && before.flags & SHF_EXECINSTR == 0 || !old.is_linked() && old.word == 4;
+    (before.size == after.size || fatbin_name(name).is_some())
+        && (!is_data || before.address == after.address)
+        && (!is_data || may_point || fatbin_name(name).is_some() || old.bytes(before) == new.bytes(after))
+}
+
+fn is_loaded(image: &Image<'_>, section: &Section) -> bool {
+    section.range().is_empty() || image.segments.iter().any(|segment| segment.loads(section.range(), section.address))
+}
+
+fn is_loadable(image: &Image<'_>) -> bool {
+    let loads = || image.segments.iter().filter(|segment| segment.kind == PT_LOAD);
+    loads().all(|segment| segment.address.wrapping_sub(segment.offset) % segment.alignment.max(1) == 0)
+        && loads().zip(loads().skip(1)).all(|(one, next)| one.address + one.memory_size <= next.address)
+}

@@ -1,0 +1,128 @@
+//! Shrinks the fatbin sections of an ELF object, shared library or executable.
+
+mod compare;
+mod image;
+mod layout;
+mod pointers;
+mod tables;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub(super) use compare::compare_hosts;
+use image::Image;
+use image::constants::ET_REL;
+use layout::{Hole, Layout};
+use pointers::Pointer;
+
+use super::Changes;
+use super::pack::Packed;
+use super::rope::{Rope, Splice};
+use crate::host::FATBIN_SECTIONS;
+use crate::{Error, Location, Result};
+
+/// Linkers gather all fatbins in two sections. Objects that are linked with `-r --unique` have a few more.
+const MAX_SECTIONS: usize = 256;
+/// What an x86 instruction's distance to its own end is, mostly.
+const INSTRUCTION_TAIL: u64 = 4;
+
+/// A fatbin section with its new contents.
+struct Shrunk<'a> {
+    index: usize,
+    name: &'static str,
+    packed: Packed<'a>,
+}
+
+pub(super) fn is_linked(data: &[u8]) -> Result<bool> {
+    image::read_header(data).map(|(header, _)| header.kind != ET_REL)
+}
+
+pub(super) fn rewrite<'a>(data: &'a [u8], changes: &Changes, notes: &mut Vec<String>) -> Result<Rope<'a>> {
+    let image = Image::parse(data)?;
+    let (indices, names) = fatbin_sections(&image)?;
+    let pointers = pointers::find(&image, &indices)?;
+    let reached: HashSet<_> = pointers.iter().map(|pointer| (pointer.section, pointer.target)).collect();
+    let mut sections = Vec::new();
+    for (position, (index, name)) in indices.into_iter().zip(names).enumerate() {
+        let section = &image.sections[index];
+        // Once a file is linked, code can reach a fatbin in ways that no relocation shows.
+        let is_pinned = |offset| image.is_linked() && !reached.contains(&(position, offset));
+        let location = Location { section: Some(name), ..Location::default() };
+        let packed = Packed::new(image.bytes(section), location, section.alignment, is_pinned, changes)?;
+        if packed.wasted > 0 {
+            let wasted = packed.wasted;
+            notes.push(format!("{name}: {wasted} freed bytes stay as zeros, before fatbins that no wrapper points to"));
+        }
+        sections.push(Shrunk { index, name, packed });
+    }
+
+    let hole = |shrunk: &Shrunk<'_>| {
+        let range = image.sections[shrunk.index].range();
+        Hole { section: shrunk.index, range: range.start + shrunk.packed.rope.len()..range.end }
+    };
+    let holes: Vec<_> = sections.iter().map(hole).collect();
+    let layout = match image.is_linked() {
+        true => Layout::of_linked(&image, holes, notes),
+        false => Layout::of_object(&image, &holes),
+    };
+
+    let mut patches = follow(&image, &sections, &pointers)?;
+    patches.extend(tables::symbols_and_tags(&image, &sections, &layout)?);
+    let patched = Rope::from(data).spliced(patches)?;
+    let mut splices = tables::headers(&image, &sections, &layout);
+    for Shrunk { index, packed, .. } in sections {
+        let (range, mut contents) = (image.sections[index].range(), packed.rope);
+        if let Some(moved) = layout.moved.as_ref().filter(|moved| moved.after == index) {
+            contents.pad_to(moved.to - range.start);
+            contents.append(patched.slice(moved.from.clone()));
+        }
+        contents.pad_to(layout.new_offset(range.end) - layout.new_offset(range.start));
+        splices.push((range, contents));
+    }
+    patched.spliced(splices)
+}
+
+fn fatbin_sections(image: &Image<'_>) -> Result<(Vec<usize>, Vec<&'static str>)> {
+    let sections = image.sections.iter().enumerate().filter(|(_, section)| !section.range().is_empty());
+    let named = sections.filter_map(|(index, section)| Some((index, fatbin_name(image.name(section))?)));
+    let (indices, names): (Vec<_>, _) = named.unzip();
+    match indices.len() {
+        0 => Err(Error::new("its fatbins lie among other data, as CUDA 4.0 built them, and cannot move")),
+        1..=MAX_SECTIONS => Ok((indices, names)),
+        count => Err(Error::new(format_args!("it has {count} fatbin sections, and the limit is {MAX_SECTIONS}"))),
+    }
+}
+
+fn fatbin_name(name: &[u8]) -> Option<&'static str> {
+    FATBIN_SECTIONS.iter().map(|&(known, _)| known).find(|known| known.as_bytes() == name)
+}
+
+/// What the values of a section's symbols count from.
+fn base(image: &Image<'_>, section: usize) -> u64 {
+    if image.is_linked() { image.sections[section].address } else { 0 }
+}
+
+/// Makes each pointer lead to where its fatbin is now.
+fn follow<'a>(image: &Image<'_>, sections: &[Shrunk<'_>], pointers: &[Pointer]) -> Result<Vec<Splice<'a>>> {
+    let mut words = BTreeMap::new();
+    for pointer in pointers {
+        let shrunk = &sections[pointer.section];
+        let after_instruction = pointer.target.wrapping_add(INSTRUCTION_TAIL);
+        let is_relative = pointer.is_in_code && shrunk.packed.is_start(after_instruction);
+        let target = if is_relative { after_instruction } else { pointer.target };
+        let shift = |offset: u64| shrunk.new_offset(offset, "a pointer").map(|new| new.wrapping_sub(offset));
+        let shift = shift(target)?.wrapping_sub(pointer.base.map_or(Ok(0), shift)?);
+        if let Some(old) = image.word_at(pointer.field).filter(|_| shift != 0) {
+            words.insert(pointer.field, old.wrapping_add(shift).to_le_bytes()[..image.word].to_vec());
+        }
+    }
+    Ok(words.into_iter().map(|(field, word)| (field..field + image.word as u64, word.into())).collect())
+}
+
+impl Shrunk<'_> {
+    fn new_offset(&self, offset: u64, what: &str) -> Result<u64> {
+        self.packed.new_offset(offset).ok_or_else(|| {
+            let name = self.name;
+            Error::new(format_args!("{what} leads into the middle of a fatbin ({name}+{offset:#x}), which cannot move"))
+        })
+    }
+}

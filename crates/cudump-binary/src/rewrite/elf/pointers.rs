@@ -1,0 +1,156 @@
+//! Finds every pointer into the fatbin sections: in relocations, and in the wrappers themselves.
+
+use std::collections::HashMap;
+
+use super::image::constants::*;
+use super::image::{Image, Section, number};
+use crate::host::{DEVICE_LINK_VERSION, WRAPPER_MAGIC, WRAPPER_POINTER, WRAPPER_SECTION};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Pointer {
+    /// Where in the file the word is that has to follow the fatbin.
+    pub field: u64,
+    /// Which of the fatbin sections.
+    pub section: usize,
+    /// From the start of that section, like `base`.
+    pub target: u64,
+    /// The symbol that the word is added to, which moves by itself.
+    pub base: Option<u64>,
+    /// It may count from the end of an x86 instruction, 4 bytes on.
+    pub is_in_code: bool,
+}
+
+struct Search<'i, 'a> {
+    image: &'i Image<'a>,
+    /// The numbers of the fatbin sections.
+    sections: &'i [usize],
+    /// The symbols in those, by table and number: which section, and the offset in it.
+    symbols: HashMap<(u64, u64), (usize, u64)>,
+    found: Vec<Pointer>,
+}
+
+pub fn find(image: &Image<'_>, sections: &[usize]) -> Result<Vec<Pointer>> {
+    let mut search = Search { image, sections, symbols: HashMap::new(), found: Vec::new() };
+    for table in image.symbol_tables() {
+        for ((symbol, home), index) in image.symbols(table).zip(0..) {
+            if let Some(section) = sections.iter().position(|&section| Some(section) == home) {
+                let offset = symbol.value.wrapping_sub(super::base(image, sections[section]));
+                search.symbols.insert((table as u64, index), (section, offset));
+            }
+        }
+    }
+    for section in &image.sections {
+        match section.kind {
+            SHT_REL | SHT_RELA => search.relocations(section)?,
+            SHT_RELR | SHT_ANDROID_RELR => search.bitmaps(section),
+            SHT_CREL | SHT_ANDROID_REL | SHT_ANDROID_RELA => {
+                return Err(Error::new("its relocations are packed (CREL or Android's), and cannot be rewritten"));
+            }
+            _ if image.is_linked() && image.name(section) == WRAPPER_SECTION.as_bytes() => search.wrappers(section),
+            _ => {}
+        }
+    }
+    Ok(search.found)
+}
+
+impl Search<'_, '_> {
+    fn relocations(&mut self, table: &Section) -> Result<()> {
+        let (image, word) = (self.image, self.image.word);
+        let size = if table.kind == SHT_RELA { 3 * word } else { 2 * word };
+        let relative = (image.is_linked() && table.is_loaded()).then(|| relative_type(image)).transpose()?;
+        let changed = image.section(table.info).filter(|_| relative.is_none());
+        for (record, at) in image.bytes(table).chunks_exact(size).zip((table.offset..).step_by(size)) {
+            let (place, info) = (number(&record[..word]), number(&record[word..2 * word]));
+            let (symbol, kind) = if word == 8 { (info >> 32, info & 0xffff_ffff) } else { (info >> 8, info & 0xff) };
+            let in_place = || match image.is_linked() {
+                true => image.offset_of(place),
+                false => changed.map(|changed| changed.offset.saturating_add(place)),
+            };
+            let is_in_fatbin = match image.is_linked() {
+                true => table.is_loaded() && kind != 0 && self.locate(place).is_some(),
+                false => self.sections.contains(&(table.info as usize)),
+            };
+            if is_in_fatbin {
+                return Err(Error::new("a relocation changes the bytes of a fatbin, which therefore cannot move"));
+            }
+            let addend = || if table.kind == SHT_RELA { Some(at + 2 * word as u64) } else { in_place() };
+            if Some(kind) == relative {
+                // Linkers other than lld keep a copy of the addend in place.
+                if let Some(address) = addend().and_then(|field| self.absolute(field)) {
+                    in_place().filter(|&field| image.word_at(field) == Some(address)).map(|field| self.absolute(field));
+                }
+            } else if let Some(&(section, base)) = self.symbols.get(&(table.link, symbol)) {
+                // In a linked file, the word in place already has the symbol's value in it.
+                let field = addend().filter(|_| table.kind == SHT_RELA || relative.is_some() || !image.is_linked());
+                let Some((field, addend)) = field.and_then(|field| Some((field, image.word_at(field)?))) else {
+                    continue;
+                };
+                let addend = if word == 4 { i64::from(addend as i32) as u64 } else { addend };
+                let is_in_code = changed.is_some_and(|changed| changed.flags & SHF_EXECINSTR != 0);
+                let target = base.wrapping_add(addend);
+                self.found.push(Pointer { field, section, target, base: Some(base), is_in_code });
+            }
+        }
+        Ok(())
+    }
+
+    /// RELR: an even word is an address, and an odd one has a bit for each of the words that follow.
+    fn bitmaps(&mut self, table: &Section) {
+        let word = self.image.word as u64;
+        let mut next = 0_u64;
+        for entry in self.image.bytes(table).chunks_exact(self.image.word).map(number) {
+            let (first, bits, count) = if entry & 1 == 0 { (entry, 1, 1) } else { (next, entry >> 1, 8 * word - 1) };
+            for index in (0..count).filter(|index| bits >> index & 1 == 1) {
+                self.image.offset_of(first.wrapping_add(index * word)).map(|field| self.absolute(field));
+            }
+            next = first.wrapping_add(count * word);
+        }
+    }
+
+    /// A program that is loaded at a fixed address has no relocations for them.
+    fn wrappers(&mut self, section: &Section) {
+        let (image, word) = (self.image, self.image.word as u64);
+        let (quads, _) = image.bytes(section).as_chunks::<4>();
+        for (pair, at) in quads.windows(2).zip((section.offset..).step_by(4)) {
+            if pair[0] != WRAPPER_MAGIC.to_le_bytes() || image.header.kind != ET_EXEC {
+                continue;
+            }
+            self.absolute(at + WRAPPER_POINTER);
+            // That of a device link also has a list of the fatbins that went into it.
+            let list = image.word_at(at + WRAPPER_POINTER + word).filter(|_| number(&pair[1]) == DEVICE_LINK_VERSION);
+            let mut field = list.and_then(|list| image.offset_of(list));
+            while let Some(item) = field.filter(|_| self.found.len() < image.data.len() / image.word) {
+                field = self.absolute(item).map(|_| item + word);
+            }
+        }
+    }
+
+    /// Notes the word at `field` if it is an address in a fatbin section, and returns it.
+    fn absolute(&mut self, field: u64) -> Option<u64> {
+        let address = self.image.word_at(field)?;
+        let (section, target) = self.locate(address)?;
+        self.found.push(Pointer { field, section, target, base: None, is_in_code: false });
+        Some(address)
+    }
+
+    fn locate(&self, address: u64) -> Option<(usize, u64)> {
+        self.sections.iter().enumerate().find_map(|(position, &index)| {
+            let section = &self.image.sections[index];
+            let offset = address.wrapping_sub(section.address);
+            (section.is_loaded() && offset < section.size).then_some((position, offset))
+        })
+    }
+}
+
+fn relative_type(image: &Image<'_>) -> Result<u64> {
+    match image.header.machine {
+        EM_X86_64 => Ok(R_X86_64_RELATIVE),
+        EM_AARCH64 => Ok(R_AARCH64_RELATIVE),
+        EM_PPC64 => Ok(R_PPC64_RELATIVE),
+        EM_386 => Ok(R_386_RELATIVE),
+        EM_ARM => Ok(R_ARM_RELATIVE),
+        EM_RISCV => Ok(R_RISCV_RELATIVE),
+        other => Err(Error::new(format_args!("the relocations of its processor (ELF machine {other}) are not known"))),
+    }
+}

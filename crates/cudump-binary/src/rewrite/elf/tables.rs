@@ -1,0 +1,121 @@
+//! Brings an ELF file's headers, symbols and dynamic tags up to date with its new layout.
+
+use super::image::constants::*;
+use super::image::{Dynamic, Header, IDENTITY_SIZE, Image, Record, Section, Segment, Symbol};
+use super::layout::{Layout, Move, TABLE_TAGS};
+use super::{Shrunk, base};
+use crate::Result;
+use crate::rewrite::rope::{Rope, Splice};
+
+/// The numbers of the sections. Moved ones are listed where they now lie: patchelf overwrites sections otherwise.
+struct Numbering {
+    /// The old number of each.
+    order: Vec<usize>,
+    /// By old number.
+    new: Vec<u64>,
+}
+
+impl Numbering {
+    fn of(image: &Image<'_>, layout: &Layout) -> Self {
+        let mut order = Vec::from_iter(0..image.sections.len());
+        order
+            .sort_by_key(|&index| move_of(&image.sections[index], layout).map_or((index, 0), |moved| (moved.after, 1)));
+        let mut new = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&old, number)| new[old] = number);
+        Self { order, new }
+    }
+
+    fn get(&self, old: u64) -> u64 {
+        self.new.get(old as usize).copied().filter(|_| old < SHN_LORESERVE).unwrap_or(old)
+    }
+}
+
+fn move_of<'l>(section: &Section, layout: &'l Layout) -> Option<&'l Move> {
+    layout.moved.as_ref().filter(|moved| section.is_loaded() && moved.holds(&section.range()))
+}
+
+fn table<'a, T: Record>(offset: u64, records: impl IntoIterator<Item = T>, word: usize) -> Splice<'a> {
+    let bytes = T::encode(records, word);
+    (offset..offset + bytes.len() as u64, bytes.into())
+}
+
+/// Changes within sections, which leave their sizes as they are.
+pub fn symbols_and_tags<'a>(image: &Image<'_>, shrunk: &[Shrunk<'_>], layout: &Layout) -> Result<Vec<Splice<'a>>> {
+    let numbering = Numbering::of(image, layout);
+    let mut splices = Vec::new();
+    for index in image.symbol_tables() {
+        let mut symbols = Vec::new();
+        for (mut symbol, home) in image.symbols(index) {
+            if let Some(shrunk) = shrunk.iter().find(|shrunk| Some(shrunk.index) == home) {
+                follow_fatbin(&mut symbol, shrunk, base(image, shrunk.index))?;
+            } else if let Some(moved) = home.and_then(|home| move_of(image.sections.get(home)?, layout)) {
+                // A linker also counts `__ehdr_start`, which lies before, to the first section.
+                if symbol.value >= moved.old_address {
+                    symbol.value = moved.address(symbol.value);
+                }
+            }
+            symbols.push(Symbol { section: numbering.get(symbol.section), ..symbol });
+        }
+        splices.push(table(image.sections[index].offset, symbols, image.word));
+    }
+    let dynamic = image.sections.iter().find(|section| section.kind == SHT_DYNAMIC);
+    if let Some((dynamic, moved)) = dynamic.zip(layout.moved.as_ref()) {
+        let entries = image.records::<Dynamic>(dynamic).map(|entry| {
+            let has_moved = entry.value.wrapping_sub(moved.old_address) < moved.from.end - moved.from.start;
+            match TABLE_TAGS.contains(&entry.tag) && has_moved {
+                true => Dynamic { value: moved.address(entry.value), ..entry },
+                false => entry,
+            }
+        });
+        splices.push(table(dynamic.offset, entries, image.word));
+    }
+    Ok(splices)
+}
+
+fn follow_fatbin(symbol: &mut Symbol, shrunk: &Shrunk<'_>, base: u64) -> Result<()> {
+    let Some(old) = symbol.value.checked_sub(base) else { return Ok(()) };
+    let new = shrunk.new_offset(old, "a symbol")?;
+    if let Some(end) = shrunk.packed.new_end(old.saturating_add(symbol.size)).filter(|_| symbol.size > 0) {
+        symbol.size = end.saturating_sub(new);
+    }
+    symbol.value = base + new;
+    Ok(())
+}
+
+/// The ELF header, and the tables of segments and sections.
+pub fn headers<'a>(image: &Image<'_>, shrunk: &[Shrunk<'_>], layout: &Layout) -> Vec<Splice<'a>> {
+    let numbering = Numbering::of(image, layout);
+    let sections = numbering.order.iter().map(|&index| {
+        let mut section = image.sections[index];
+        if let Some(shrunk) = shrunk.iter().find(|shrunk| shrunk.index == index) {
+            section.size = shrunk.packed.rope.len();
+        }
+        if let Some(moved) = move_of(&section, layout) {
+            (section.offset, section.address) = (moved.offset(section.offset), moved.address(section.address));
+        }
+        if matches!(section.kind, SHT_REL | SHT_RELA) || section.flags & SHF_INFO_LINK != 0 {
+            section.info = numbering.get(section.info);
+        }
+        (section.offset, section.link) = (layout.new_offset(section.offset), numbering.get(section.link));
+        section
+    });
+    let segments =
+        layout.segments.iter().map(|&segment| Segment { offset: layout.new_offset(segment.offset), ..segment });
+    let header = Header {
+        segments_at: layout.new_offset(layout.segments_at),
+        segment_count: layout.segments.len() as u64,
+        sections_at: layout.new_offset(image.header.sections_at),
+        names: numbering.get(image.header.names),
+        ..image.header
+    };
+    let (mut range, mut segments): (_, Rope<'_>) = table(layout.segments_at, segments, image.word);
+    if let Some(moved) = &layout.moved {
+        range.end = range.end.max(moved.from.end);
+        segments.pad_to(range.end - range.start);
+    }
+    vec![
+        table(IDENTITY_SIZE, [header], image.word),
+        (range, segments),
+        table(image.header.sections_at, sections, image.word),
+    ]
+}

@@ -1,0 +1,108 @@
+//! Which images of a module stay.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::str::FromStr;
+
+use cudump_binary::{EntryKind, Target};
+
+use crate::cli::shared;
+use crate::code_name::CodeName;
+use crate::gpus::{self, Gpu, Release};
+use crate::inputs::{Image, Module};
+
+pub struct Choice {
+    pub gpus: Vec<&'static Gpu>,
+    pub keep: Vec<Name>,
+    pub drop: Vec<Name>,
+    pub recompress: bool,
+}
+
+/// `sm_90` or `compute_90`, or `90` for any kind.
+#[derive(Clone)]
+pub struct Name {
+    text: String,
+    kind: Option<EntryKind>,
+    target: Target,
+}
+
+impl Choice {
+    /// Refuses to make a file that no driver for one of the GPUs could read.
+    pub fn check(&self) -> Result<(), String> {
+        let zstd = Release::for_zstd();
+        let is_too_old = |gpu: &&&Gpu| self.recompress && gpu.last_driver.is_some_and(|last| Some(last) < zstd.driver);
+        match self.gpus.iter().find(is_too_old) {
+            Some(gpu) => Err(format!("--recompress needs {zstd} or later, and no such driver runs {gpu}")),
+            None => Ok(()),
+        }
+    }
+
+    /// Every image of the module, and whether it stays. Unless the file `is_finished`, a link may still need its code.
+    pub fn apply<'a>(&self, module: &Module<'a>, is_finished: bool) -> Vec<(Image<'a>, bool)> {
+        let loaded = self.gpus.iter().flat_map(|gpu| needed(module, gpu, is_finished));
+        let loaded: HashSet<_> = loaded.map(|image| identity(&image)).collect();
+        let keeps_all = self.gpus.is_empty() && self.keep.is_empty();
+        let decide = |image: Image<'a>| {
+            let code = code_of(&image);
+            let is_known = matches!(code.kind, EntryKind::ELF | EntryKind::PTX | EntryKind::LTO_IR);
+            let is_named = |names: &[Name]| names.iter().any(|name| name.is_of(code));
+            let is_wanted = keeps_all || loaded.contains(&identity(&image)) || is_named(&self.keep);
+            (image, !is_known || is_wanted && !is_named(&self.drop))
+        };
+        module.parts().flat_map(|part| part.images()).map(decide).collect()
+    }
+}
+
+fn needed<'a>(module: &Module<'a>, gpu: &Gpu, is_finished: bool) -> Vec<Image<'a>> {
+    // Where several links count as one module, one of them may load though another does not.
+    if is_finished && module.linked.len() <= 1 {
+        return gpus::load(module, gpu, None).images;
+    }
+    let mut images = Vec::new();
+    for part in module.parts() {
+        images.extend(gpus::load_alone(part, gpu).images);
+        if !is_finished {
+            images.extend(gpus::lto_ir(part, gpu));
+        }
+    }
+    images
+}
+
+/// The members of a group share their stored bytes, and the rules treat those of one kind and target alike.
+fn identity(image: &Image<'_>) -> (*const u8, EntryKind, Target) {
+    (image.stored().as_ptr(), image.kind, image.target)
+}
+
+pub fn code_of(image: &Image<'_>) -> CodeName {
+    let kind = match image.kind {
+        kind if kind.is_cubin() => EntryKind::ELF,
+        kind if kind.is_ptx() => EntryKind::PTX,
+        kind => kind,
+    };
+    CodeName { kind, target: image.target }
+}
+
+impl Name {
+    pub fn is_of(&self, code: CodeName) -> bool {
+        self.target == code.target && self.kind.is_none_or(|kind| kind == code.kind)
+    }
+}
+
+impl FromStr for Name {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase();
+        let (kind, target) = match text.starts_with(|first: char| first.is_ascii_digit()) {
+            true => (None, shared::target(&text)?),
+            false => text.parse().map(|CodeName { kind, target }| (Some(kind), target))?,
+        };
+        Ok(Self { text, kind, target })
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

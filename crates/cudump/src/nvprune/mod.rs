@@ -1,0 +1,70 @@
+//! `cudump nvprune`: keeps the device code for some architectures in an object or static library, as NVIDIA's tool does.
+
+mod choice;
+mod request;
+
+use std::ffi::OsString;
+
+use choice::Wish;
+use cudump_binary::{Binary, Contents, Edits, EntryKind, Error, Object, Rewritable};
+use request::Request;
+
+use crate::console::{Console, Outcome, Stop};
+use crate::replacement::Replacement;
+
+pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
+    let Some(Request { input, output, wish, is_verbose }) = Request::parse(arguments, console)? else { return Ok(()) };
+    let name = input.display();
+    let fault = |error: Error| Stop::fatal(error.within(&name));
+    let binary = Binary::open(&input).map_err(fault)?;
+    if Rewritable::of(binary.bytes()).map_err(fault)? == Rewritable::Linked {
+        return Err(Stop::fatal(format_args!(
+            "Input file '{name}' not relocatable; `cudump prune` shrinks shared libraries and programs"
+        )));
+    }
+    let (mut edits, mut has_code_left) = (Edits::default(), false);
+    for object in binary.objects() {
+        if is_verbose {
+            let member = object.location().member.map(|member| format!(":{}", String::from_utf8_lossy(member)));
+            console.trace(format_args!("prune {name}{}", member.unwrap_or_default()));
+        }
+        has_code_left |= choose(&object, &wish, &mut edits).map_err(fault)?;
+    }
+    let replacement = Replacement::new(&output).map_err(Stop::Fatal)?;
+    replacement.write(&edits.apply(&binary).map_err(fault)?).map_err(Stop::Fatal)?;
+    // Some systems do not replace a file that is mapped.
+    drop(binary);
+    replacement.finish(&input).map_err(Stop::Fatal)?;
+    if !has_code_left {
+        console.warning("No device code that matched architecture, so stripped out all device code")?;
+    }
+    Ok(())
+}
+
+/// Returns whether anything stays.
+fn choose<'a>(object: &Object<'a>, wish: &Wish, edits: &mut Edits<'a>) -> Result<bool, Error> {
+    let sections = match object.contents()? {
+        Contents::Fatbin(section) => vec![section],
+        Contents::Host(sections) => sections,
+        _ => Vec::new(),
+    };
+    let mut has_code_left = !object.old_fatbins().is_empty();
+    for section in sections {
+        for fatbin in section.fatbins() {
+            let mut entries = Vec::new();
+            for entry in fatbin?.entries() {
+                match entry? {
+                    group if group.kind() == EntryKind::GROUP => entries.extend(group.members()?),
+                    entry => entries.push(entry),
+                }
+            }
+            for (entry, stays) in entries.iter().zip(wish.keeps(&entries, section.is_relocatable())) {
+                has_code_left |= stays;
+                if !stays {
+                    edits.remove(entry);
+                }
+            }
+        }
+    }
+    Ok(has_code_left)
+}
