@@ -29,7 +29,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Sink {
+pub enum Sink {
     Null,
     Pipe,
     File,
@@ -37,9 +37,9 @@ enum Sink {
 
 /// The highest figures that were seen while a process ran, in KiB.
 #[derive(Default)]
-struct Memory {
+pub struct Memory {
     /// Heap and stacks.
-    anonymous: Option<u64>,
+    pub anonymous: Option<u64>,
     /// Those, the program, and the pages of the mapped input that were read.
     resident: Option<u64>,
 }
@@ -101,7 +101,7 @@ fn middle_function(product: &Path, file: &Path) -> Result<Option<String>> {
 }
 
 /// An untimed run, which also warms the page cache. Returns a hash of the exit status and the output.
-fn observe(command: &mut Command) -> Result<(u64, Memory)> {
+pub fn observe(command: &mut Command) -> Result<(u64, Memory)> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context("cannot start the tool")?;
     let mut output = BufReader::with_capacity(1 << 16, child.stdout.take().context("the tool has no output")?);
     let reader = thread::spawn(move || {
@@ -129,7 +129,7 @@ fn observe(command: &mut Command) -> Result<(u64, Memory)> {
     Ok((hasher.finish(), memory))
 }
 
-fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
+pub fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
     let mut times = Vec::new();
     while times.len() < MAX_RUNS && times.iter().sum::<Duration>() < TIME_FOR_RUNS {
         command.stdout(match sink {
@@ -149,10 +149,10 @@ fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
     Ok(times[times.len() / 2])
 }
 
-fn milliseconds(time: Duration) -> String {
+pub fn milliseconds(time: Duration) -> String {
     format!("{:.1} ms", time.as_secs_f64() * 1e3)
 }
 
-fn megabytes(kibibytes: Option<u64>) -> String {
+pub fn megabytes(kibibytes: Option<u64>) -> String {
     kibibytes.map_or("-".to_owned(), |size| format!("{:.0} MB", size as f64 * 1024.0 / 1e6))
 }

@@ -1,6 +1,7 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+mod bench_shipping;
 #[cfg(unix)]
 mod clients;
 mod compare_accesses;
@@ -25,6 +26,8 @@ enum Task {
     CompareAccesses(compare_accesses::Options),
     /// Time cudump beside NVIDIA's tools, and measure its memory
     Bench(bench::Options),
+    /// Time info, runs-on, size and extract, and hold size against cubloaty
+    BenchShipping(bench_shipping::Options),
     /// Run Triton, tritonparse, Numba and tinygrad on the shims and on NVIDIA's tools, and compare
     #[cfg(unix)]
     Clients,
@@ -39,6 +42,7 @@ fn main() -> Result<()> {
         Task::CompareAccesses(options) => compare_accesses::run(&options),
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::BenchShipping(options) => bench_shipping::run(&options),
         #[cfg(unix)]
         Task::Clients => clients::run(),
         Task::Sample => sample::run(),

@@ -26,6 +26,7 @@ pub fn run() -> Result<()> {
     fs::write(workspace_root().join(LISTING), listing.stdout)?;
     println!("wrote samples/kernels.fatbin and {LISTING}");
     sections()?;
+    stubs()?;
     flow()
 }
 
@@ -40,6 +41,17 @@ fn sections() -> Result<()> {
     ensure!(listing.status.success(), "cuobjdump failed: {}", String::from_utf8_lossy(&listing.stderr));
     fs::write(tests.join("sections.listing"), listing.stdout)?;
     println!("wrote sections.cubin and sections.listing in {TESTS}");
+    Ok(())
+}
+
+/// Kernels that are stubs before sm_80.
+fn stubs() -> Result<()> {
+    let mut nvcc = Command::new(toolkit::tool("nvcc")?);
+    nvcc.args(["-gencode", "arch=compute_75,code=[sm_75,compute_75]", "-gencode", "arch=compute_80,code=sm_80"]);
+    nvcc.args(["-fatbin", "-Xfatbin=-compress-all", "stubs.cu", "-o", "stubs.fatbin"]);
+    nvcc.current_dir(workspace_root().join(TESTS).join("shipping"));
+    ensure!(nvcc.status().context("cannot run nvcc")?.success(), "nvcc failed");
+    println!("wrote stubs.fatbin in {TESTS}/shipping");
     Ok(())
 }
 

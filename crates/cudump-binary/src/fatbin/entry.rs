@@ -307,6 +307,11 @@ impl<'a> Entry<'a> {
         self.packed().stored
     }
 
+    /// The bytes before the payload. A member of a group has its header in the group's.
+    pub fn header_size(&self) -> u64 {
+        if let Payload::Own(_) = self.payload { self.header.len() as u64 } else { 0 }
+    }
+
     /// How [`stored_payload`](Self::stored_payload) is compressed.
     pub fn compression(&self) -> Compression {
         match &self.payload {

@@ -1,7 +1,7 @@
 //! Kernels that do no work: what is left where `#if __CUDA_ARCH__` took the body away.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use cudump_binary::{AttributeId, Cubin, Function, SectionKind, SymbolKind};
 use cudump_sass::{Class, Flow, InstructionSet};
@@ -40,8 +40,8 @@ impl Stub {
         }
     }
 
-    /// `body` reaches from brace to brace.
-    pub fn of_ptx(body: &[u8]) -> Option<Self> {
+    /// `body` reaches from brace to brace. `helpers` are the device functions that are stubs themselves.
+    pub fn of_ptx(body: &[u8], helpers: &HashMap<&[u8], Self>) -> Option<Self> {
         let text = std::str::from_utf8(Some(body).filter(|body| body.len() <= MAX_PTX_SIZE)?).ok()?;
         let lines = text.lines().map(|line| line.split("//").next().unwrap_or(line));
         // This directive ends with its line, and not with a semicolon.
@@ -60,8 +60,9 @@ impl Stub {
                 |name: &str| operation.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
             if is("trap") || is("brkpt") {
                 stub = Self::Traps;
-            } else if is("call") && words.clone().any(|word| REPORTERS.contains(&word)) {
-                stub = stub.max(Self::Reports);
+            } else if is("call") {
+                let reports = |word| REPORTERS.contains(&word).then_some(Self::Reports);
+                stub = stub.max(words.find_map(|word| reports(word).or(helpers.get(word.as_bytes()).copied()))?);
             } else if !(IDLE_PTX.into_iter().any(is) || is("st.local")) || words.any(|word| labels.contains(word)) {
                 return None;
             }
@@ -93,6 +94,10 @@ impl<'a> Stubs<'a> {
                 (_, "BPT" | "TRAP") => stub = Stub::Traps,
                 (_, "NOP") => {}
                 (_, "NANOSLEEP") => return None,
+                // What it calls in its own section is tested with it.
+                (Flow::Call, name)
+                    if instruction.target().is_some()
+                        && (name == "CAL" || instruction.modifiers().any(|one| one == "REL")) => {}
                 (Flow::Call, _) if self.only_reports(function.section) => stub = stub.max(Stub::Reports),
                 (Flow::Call, _) => return None,
                 // Code ends in a branch to itself, which is never reached.
@@ -142,8 +147,10 @@ fn reporters(cubin: &Cubin<'_>) -> Option<HashSet<usize>> {
             }
             SectionKind::CALL_GRAPH => {
                 let words: Vec<_> = words(cubin.section_data(index).ok()?).collect();
-                let calls = words.as_chunks().0.iter().filter(|&&[_, callee]| is_other_function(callee));
-                calling.extend(calls.filter_map(|&[caller, _]| symbol(caller)?.section()));
+                let section = |index| symbol(index)?.section();
+                let leaves =
+                    |&&[caller, callee]: &&[u32; 2]| is_other_function(callee) && section(caller) != section(callee);
+                calling.extend(words.as_chunks().0.iter().filter(leaves).filter_map(|&[caller, _]| section(caller)));
             }
             SectionKind::REL | SectionKind::RELA if is_of_code => {
                 // A return address names the function that it is in.

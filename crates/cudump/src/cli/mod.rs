@@ -8,6 +8,7 @@ mod prune;
 mod runs_on;
 mod shared;
 pub mod shims;
+mod size;
 mod ui;
 
 use std::ffi::OsString;
@@ -48,6 +49,7 @@ struct Cli {
 enum Command {
     Info(info::Arguments),
     RunsOn(runs_on::Arguments),
+    Size(size::Arguments),
     Extract(extract::Arguments),
     Prune(prune::Arguments),
     Explain(explain::Arguments),
@@ -67,6 +69,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     Ui::run(cli.color, |ui| match cli.command {
         Command::Info(arguments) => info::run(arguments, ui),
         Command::RunsOn(arguments) => runs_on::run(arguments, ui),
+        Command::Size(arguments) => size::run(arguments, ui),
         Command::Extract(arguments) => extract::run(arguments, ui),
         Command::Prune(arguments) => prune::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),

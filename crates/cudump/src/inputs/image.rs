@@ -101,6 +101,10 @@ impl<'a> Image<'a> {
         }
     }
 
+    pub fn header_size(&self) -> u64 {
+        self.entry().map_or(0, Entry::header_size)
+    }
+
     /// As the header declares it.
     pub fn unpacked_size(&self) -> u64 {
         let found = |entry: &Entry<'_>| entry.unpack().ok().map(|payload| payload.len() as u64);

@@ -77,6 +77,17 @@ impl<'a> Module<'a> {
         Some(String::from_utf8_lossy(identifier).trim().to_owned())
     }
 
+    /// The module as it would be with only some of its images.
+    pub fn with_only(&self, keeps: impl Fn(&Image<'a>) -> bool) -> Self {
+        let part = |part: &Part<'a>| Part {
+            source: Source::Images(part.images().into_iter().filter(&keeps).collect()),
+            ..*part
+        };
+        let (linked, relocatable) =
+            (self.linked.iter().map(part).collect(), self.relocatable.iter().map(part).collect());
+        Self { linked, relocatable, contents: OnceLock::new(), ..*self }
+    }
+
     /// About how many bytes [`contents`](Self::contents) goes through.
     pub fn least_size(&self) -> u64 {
         let sizes = self.shown_parts(false).filter_map(|part| part.images().iter().map(Image::size_hint).min());

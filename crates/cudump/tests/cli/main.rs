@@ -19,6 +19,7 @@ mod prune;
 mod run;
 #[cfg(unix)]
 mod shims;
+mod shipping;
 #[cfg(unix)]
 mod terminal;
 mod text_cubins;

@@ -143,11 +143,10 @@ struct StubKernel {
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
-    let Arguments { inputs, question, all, json } = arguments;
-    let result = runs_on(&inputs.paths, &question, &ui.progress);
+    let result = runs_on(&arguments.inputs.paths, &arguments.question, &ui.progress);
     ui.answer(result.runs.unwrap_or_else(|| result.gpus.iter().any(|answer| answer.modules.total() > 0)));
-    ui.present("runs-on", json, &result, &result.errors, |result, out, screen| {
-        view::write(result, &question, all, out, screen)
+    ui.present("runs-on", arguments.json, &result, &result.errors, |result, out, screen| {
+        view::write(result, &arguments, out, screen)
     })
 }
 

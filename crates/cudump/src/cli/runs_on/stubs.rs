@@ -66,8 +66,12 @@ fn kernels(image: &Image<'_>) -> Result<Kernels, Error> {
     let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
     if image.kind.is_ptx() {
         let ptx = image.unpack()?;
-        let kernels = ptx_functions(&ptx).into_iter().filter(|function| function.is_kernel);
-        return Ok(kernels.map(|kernel| (text(kernel.name), Stub::of_ptx(&ptx[kernel.body]))).collect());
+        let (kernels, others): (Vec<_>, Vec<_>) = ptx_functions(&ptx).into_iter().partition(|one| one.is_kernel);
+        let mut helpers = HashMap::new();
+        for function in others {
+            helpers.extend(Stub::of_ptx(&ptx[function.body], &helpers).map(|stub| (function.name, stub)));
+        }
+        return Ok(kernels.into_iter().map(|one| (text(one.name), Stub::of_ptx(&ptx[one.body], &helpers))).collect());
     }
     let cubin = image.cubin()?;
     let stubs = Stubs::new(&cubin);

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::{Answer, Kernel, Question, RunsOn, Tally};
+use super::{Answer, Arguments, Kernel, Question, RunsOn, Tally};
 use crate::gpus::Verdict;
 use crate::names;
 use crate::show::Column::{Left, Name, Right};
@@ -15,6 +15,8 @@ const GROUPS_SHOWN: usize = 8;
 const TEMPLATES_SHOWN: usize = 5;
 
 struct View<'v> {
+    /// What every file's name starts with.
+    package: String,
     all: bool,
     out: &'v mut dyn Write,
     screen: Screen,
@@ -28,7 +30,7 @@ struct Group<'r> {
     kernels: Vec<&'r Kernel>,
 }
 
-pub fn write(result: &RunsOn, question: &Question, all: bool, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+pub fn write(result: &RunsOn, arguments: &Arguments, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let Some(first) = result.gpus.first() else { return Ok(()) };
     if first.modules.total() == 0 {
         return match first.in_data.modules {
@@ -45,7 +47,9 @@ pub fn write(result: &RunsOn, question: &Question, all: bool, out: &mut dyn Writ
             }
         };
     }
-    let mut view = View { all, out, screen };
+    let Arguments { inputs, question, all, .. } = arguments;
+    let package = if let [only] = &inputs.paths[..] { format!("{}: ", only.display()) } else { String::new() };
+    let mut view = View { package, all: *all, out, screen };
     if result.runs.is_none() {
         return view.table(&result.gpus, question);
     }
@@ -106,18 +110,23 @@ impl View<'_> {
                 [one] => format!("module {}", one.module),
                 _ => count(modules.len(), "module"),
             };
-            let kernels = modules.iter().flat_map(|finding| &finding.kernels).collect();
+            // Where the driver is at fault, all kernels are alike.
+            let of_code = modules.iter().filter(|finding| self.all || !finding.reason.starts_with("driver_"));
+            let kernels = of_code.flat_map(|finding| &finding.kernels).collect();
             Group { style: style(verdict), file, heading: format!("{subject}: {message}"), kernels }
         });
         self.groups(findings.collect())?;
 
         let mut stubs = IndexMap::<_, Vec<_>>::new();
         for stub in &answer.stubs {
-            stubs.entry((&stub.file, &stub.target, stub.does, &stub.real_for)).or_default().push(&stub.kernel);
+            stubs.entry((&stub.file, &stub.target, stub.does)).or_default().push(stub);
         }
-        let stubs = stubs.into_iter().map(|((file, target, does, real_for), kernels)| {
+        let stubs = stubs.into_iter().map(|((file, target, does), stubs)| {
+            let kernels: Vec<_> = stubs.iter().map(|stub| &stub.kernel).collect();
+            let real_for: IndexSet<_> = stubs.iter().flat_map(|stub| &stub.real_for).collect();
+            let some = if stubs.iter().all(|stub| stub.real_for.len() == real_for.len()) { "" } else { "some of " };
             let heading = format!(
-                "warning: {} whose {target} code {}; real for {}",
+                "warning: {} whose {target} code {}; real for {some}{}",
                 count(kernels.len(), "stub"),
                 does.describe(),
                 list(real_for)
@@ -135,7 +144,11 @@ impl View<'_> {
         let shown = if self.all { groups.len() } else { groups.len().min(GROUPS_SHOWN) };
         for (index, group) in groups[..shown].iter().enumerate() {
             if index == 0 || groups[index - 1].file != group.file {
-                writeln!(self.out, "  {}", self.screen.paint(NAME, group.file))?;
+                writeln!(
+                    self.out,
+                    "  {}",
+                    self.screen.paint(NAME, group.file.strip_prefix(&self.package).unwrap_or(group.file))
+                )?;
             }
             writeln!(self.out, "    {}", self.screen.paint(group.style, &group.heading))?;
             self.kernels(&group.kernels)?;
@@ -154,7 +167,7 @@ impl View<'_> {
     fn kernels(&mut self, kernels: &[&Kernel]) -> io::Result<()> {
         let mut table = Table::new([Name(""), Left("")]).indented(6);
         if self.all || kernels.len() <= TEMPLATES_SHOWN {
-            kernels.iter().for_each(|kernel| table.row([(&kernel.name).into()]));
+            kernels.iter().for_each(|kernel| table.row([names::demangle_briefly(&kernel.mangled).into()]));
             return table.write(self.out, self.screen);
         }
         let mut templates = IndexMap::<_, usize>::new();

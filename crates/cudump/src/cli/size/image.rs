@@ -1,0 +1,161 @@
+//! Divides an unpacked image among its functions and its kinds of section.
+
+use std::borrow::Cow;
+
+use cudump_binary::{Cubin, Error, SectionKind};
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::inputs::ptx_functions;
+
+/// A section's name is a short prefix and then a function's, which may have dots too.
+const MAX_PREFIX_LENGTH: usize = 48;
+/// Names may overlap in their table, and so stand for any amount of text.
+const NAME_BYTES_PER_BYTE: usize = 8;
+const ELF_HEADERS: &str = "[ELF headers]";
+
+#[derive(Default)]
+pub struct Division {
+    pub functions: Vec<Function>,
+    /// Such as `.text` and `.nv.info`, without the function's name.
+    pub sections: Vec<String>,
+    /// They add up to the image's unpacked size.
+    pub pieces: Vec<Piece>,
+}
+
+pub struct Function {
+    pub name: Box<[u8]>,
+    /// Of its machine code.
+    pub hash: Option<u64>,
+}
+
+pub struct Piece {
+    /// `None` for what the functions share.
+    pub function: Option<usize>,
+    pub section: usize,
+    pub size: u64,
+}
+
+impl Division {
+    pub fn whole(section: &str, size: u64) -> Self {
+        Self { sections: vec![section.into()], ..Self::default() }.with_rest(0, size)
+    }
+
+    pub fn of_ptx(text: &[u8], size: u64) -> Self {
+        let mut division = Self { sections: vec!["PTX".into()], ..Self::default() };
+        for (index, function) in ptx_functions(text).into_iter().enumerate() {
+            division.functions.push(Function { name: function.name.into(), hash: None });
+            division.pieces.push(Piece { function: Some(index), section: 0, size: function.span.len() as u64 });
+        }
+        division.with_rest(0, size)
+    }
+
+    /// A function has its sections, and their headers, names and symbols.
+    pub fn of_cubin(bytes: Cow<'_, [u8]>, size: u64) -> Result<Self, Error> {
+        let cubin = Cubin::parse(bytes)?;
+        let Some((mut division, mut pieces)) = Self::by_names(&cubin) else { return Ok(Self::whole("cubin", size)) };
+        let sections = cubin.sections();
+        // Mercury's sections share bytes with the ordinary ones before them in the table.
+        let mut in_file: Vec<_> = (0..sections.len()).filter(|&index| sections[index].has_bytes()).collect();
+        in_file.sort_by_key(|&index| sections[index].offset);
+        let mut covered = 0;
+        for index in in_file {
+            let end = sections[index].offset.saturating_add(sections[index].size).min(cubin.image().len() as u64);
+            pieces[index].size = end.saturating_sub(covered.max(sections[index].offset));
+            covered = covered.max(end);
+        }
+
+        let headers = division.sections.len();
+        division.sections.push(ELF_HEADERS.into());
+        let (header_size, symbol_size) = if cubin.is_64_bit() { (64, 24) } else { (40, 16) };
+        let mut overhead = vec![[0; 4]; division.functions.len()];
+        let names = cubin.section_index(b".shstrtab");
+        let symbols = sections.iter().position(|section| section.kind == SectionKind::SYMTAB);
+        let strings = symbols.map(|table| sections[table].link as usize).filter(|&table| table < sections.len());
+        for (index, piece) in pieces.iter().enumerate() {
+            if let Some(function) = piece.function {
+                overhead[function][0] += header_size;
+                overhead[function][1] += cubin.section_name(index).len() as u64 + 1;
+            }
+        }
+        let mut name_bytes = 0;
+        for symbol in cubin.symbols()? {
+            let function = symbol.section().and_then(|section| pieces.get(section)?.function);
+            if let Some(function) = function.filter(|_| name_bytes < cubin.image().len()) {
+                let length = symbol.name().len();
+                name_bytes += length;
+                overhead[function][2] += symbol_size;
+                overhead[function][3] += length as u64 + 1;
+            }
+        }
+        let mut unowned = size.saturating_sub(pieces.iter().map(|piece| piece.size).sum());
+        for (function, sizes) in overhead.into_iter().enumerate() {
+            for (table, wanted) in [None, Some(names), Some(symbols), Some(strings)].into_iter().zip(sizes) {
+                let (section, left) = match table {
+                    None => (headers, &mut unowned),
+                    Some(Some(table)) => (pieces[table].section, &mut pieces[table].size),
+                    Some(None) => continue,
+                };
+                let size = wanted.min(*left);
+                *left -= size;
+                division.pieces.push(Piece { function: Some(function), section, size });
+            }
+        }
+        division.pieces.extend(pieces);
+        // A text cubin has been made into an ELF file of another size.
+        if cubin.is_text() {
+            let sizes = crate::shares::shares(size, division.pieces.iter().map(|piece| piece.size).collect());
+            division.pieces.iter_mut().zip(sizes).for_each(|(piece, size)| piece.size = size);
+        }
+        Ok(division.with_rest(headers, size))
+    }
+
+    /// Also returns an empty piece for each section.
+    fn by_names(cubin: &Cubin<'_>) -> Option<(Self, Vec<Piece>)> {
+        let mut room = NAME_BYTES_PER_BYTE * cubin.image().len();
+        let names = (0..cubin.sections().len()).map(|index| {
+            let name = cubin.section_name(index);
+            room = room.checked_sub(name.len())?;
+            Some(name)
+        });
+        let names: Vec<_> = names.collect::<Option<_>>()?;
+        let (mut division, mut functions, mut prefixes) = (Self::default(), HashMap::default(), HashMap::default());
+        for function in cubin.functions() {
+            functions.insert(function.name, division.functions.len());
+            division.functions.push(Function { name: function.name.into(), hash: Some(xxh3_64(function.code)) });
+        }
+        let pieces = names.into_iter().map(|name| {
+            let dots = memchr::memrchr_iter(b'.', &name[..name.len().min(MAX_PREFIX_LENGTH)]);
+            let owner = dots.into_iter().find_map(|dot| Some((&name[..dot], *functions.get(&name[dot + 1..])?)));
+            let prefix = owner.map_or(name, |(prefix, _)| prefix);
+            let section = *prefixes.entry(prefix).or_insert_with(|| {
+                division.sections.push(String::from_utf8_lossy(prefix).into_owned());
+                division.sections.len() - 1
+            });
+            Piece { function: owner.map(|(_, function)| function), section, size: 0 }
+        });
+        let pieces = pieces.collect();
+        Some((division, pieces))
+    }
+
+    fn with_rest(mut self, section: usize, size: u64) -> Self {
+        let rest = size.saturating_sub(self.pieces.iter().map(|piece| piece.size).sum());
+        self.pieces.retain(|piece| piece.size > 0);
+        self.pieces.push(Piece { function: None, section, size: rest });
+        self
+    }
+
+    /// Joins the pieces of each function, for when no table asks for sections.
+    pub fn without_sections(mut self) -> Self {
+        let mut sizes = vec![0; self.functions.len() + 1];
+        self.pieces.iter().for_each(|piece| sizes[piece.function.unwrap_or(self.functions.len())] += piece.size);
+        let piece = |(index, size)| Piece {
+            function: Some(index).filter(|&index| index < self.functions.len()),
+            section: 0,
+            size,
+        };
+        self.pieces = sizes.into_iter().enumerate().map(piece).collect();
+        self.sections = vec![String::new()];
+        self
+    }
+}

@@ -1,0 +1,255 @@
+//! The tables of `size`.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use cudump_binary::Target;
+
+use super::duplicates::{Duplicate, Kind};
+use super::measure::{RELOCATABLE, SHARED};
+use super::savings::{Drop, Savings};
+use super::{Amount, Arguments, Breakdown, Dimension, Row, Sizes};
+use crate::names;
+use crate::show::Column::{Left, Name, Right};
+use crate::show::{
+    BAD, BOLD, Bytes, Cell, Column, DIM, DOUBTFUL, GOOD, NAME, PLAIN, Screen, Table, count, grouped, list, percent,
+};
+
+const ROWS_SHOWN: usize = 10;
+const DUPLICATES_SHOWN: usize = 5;
+
+struct View<'v> {
+    sizes: &'v Sizes,
+    top: Option<usize>,
+    has_download: bool,
+    /// Whether there are several tables, of which that by architecture has the bytes that belong to no kernel.
+    is_overview: bool,
+}
+
+pub fn write(sizes: &Sizes, arguments: &Arguments, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    if sizes.total == Amount::default() && !sizes.errors.is_empty() {
+        return Ok(());
+    }
+    let has_download =
+        sizes.total.download.is_some() && sizes.against.as_ref().is_none_or(|old| old.total.download.is_some());
+    let is_overview = arguments.request.by.is_empty();
+    let view = View {
+        sizes,
+        top: arguments.top.map(|top| if top == 0 { usize::MAX } else { top }),
+        has_download,
+        is_overview,
+    };
+    writeln!(out, "{}", view.headline(screen))?;
+    let mut tables: Vec<_> = sizes.breakdowns.iter().filter_map(|breakdown| view.breakdown(breakdown)).collect();
+    if sizes.against.is_none() && is_overview {
+        tables.extend(view.duplicates(&sizes.duplicates));
+        tables.extend(view.savings(&sizes.savings));
+    }
+    for table in tables {
+        writeln!(out)?;
+        table.write(out, screen)?;
+    }
+    for input in sizes.inputs.iter().filter(|input| input.over_max) {
+        let max = sizes.max.unwrap_or(0);
+        let excess = format!("{} is {} over the limit of {}", input.path, Bytes(input.size - max), Bytes(max));
+        writeln!(out, "\n{}", screen.paint(BAD, excess))?;
+    }
+    Ok(())
+}
+
+impl View<'_> {
+    fn headline(&self, screen: Screen) -> String {
+        let Sizes { inputs, total, device_code, against, .. } = self.sizes;
+        let name = if let [only] = &inputs[..] { only.path.clone() } else { count(inputs.len(), "input") };
+        let size: u64 = inputs.iter().map(|input| input.size).sum();
+        let rest = match against {
+            Some(old) if old.size == size => format!(", as much as {}", crate::show::safe(&old.path)),
+            Some(old) => {
+                let (change, style) = difference(size, old.size, false);
+                format!(
+                    ", {} against {} ({})",
+                    screen.paint(style, change),
+                    crate::show::safe(&old.path),
+                    Bytes(old.size)
+                )
+            }
+            None => {
+                let installed =
+                    if total.stored == size { String::new() } else { format!(", {} installed", Bytes(total.stored)) };
+                format!("{installed}, of which {} is device code", percent(device_code.stored, total.stored))
+            }
+        };
+        format!("{}: {}{rest}", screen.paint(BOLD, name), Bytes(size))
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Column<'static>> + use<> {
+        [Right("stored"), Right("unpacked")].into_iter().chain(self.has_download.then_some(Right("download")))
+    }
+
+    fn cells(&self, style: Style, amount: Amount, old: Option<Amount>) -> Vec<Cell> {
+        let figures = |amount: Amount| [amount.stored, amount.unpacked, amount.download.unwrap_or(0)];
+        let marks = [amount.stored_is_estimate, false, amount.download_is_estimate];
+        let cells = (0..2 + usize::from(self.has_download)).map(|index| match (figures(amount)[index], old) {
+            (size, Some(old)) => {
+                let (text, style) = difference(size, figures(old)[index], marks[index]);
+                Cell::styled(style, text)
+            }
+            (0, None) => Cell::styled(DIM, "-"),
+            (size, None) => Cell::styled(style, format_args!("{}{}", if marks[index] { "~" } else { "" }, Bytes(size))),
+        });
+        cells.collect()
+    }
+
+    fn breakdown(&self, Breakdown { by, rows }: &Breakdown) -> Option<Table<'static>> {
+        let title = match by[..] {
+            [Dimension::Arch] => "arch",
+            [Dimension::File] => "file",
+            [Dimension::Template] => "template",
+            [Dimension::Kernel] => "kernel",
+            [Dimension::Section] => "section",
+            _ => "",
+        };
+        let last = Right(if self.sizes.against.is_some() { "now" } else { "share" });
+        let mut table = Table::new([Name(title)].into_iter().chain(self.columns()).chain([last]));
+        self.rows(&mut table, rows, by, 0);
+        let old = self.sizes.against.as_ref().map(|old| old.total);
+        table.row(self.line(Cell::styled(BOLD, "total"), BOLD, self.sizes.total, old));
+        let is_redundant = self.is_overview
+            && by[..] == [Dimension::Template]
+            && rows.iter().all(|row| row.instances.is_none() && row.name.starts_with('['));
+        (rows.iter().any(is_shown) && !is_redundant).then_some(table)
+    }
+
+    fn rows(&self, table: &mut Table<'_>, rows: &[Row], by: &[Dimension], level: usize) {
+        let is_elsewhere = |row: &&Row| {
+            self.is_overview && by == [Dimension::Template] && row.name.starts_with('[') && row.name != SHARED
+        };
+        let (elsewhere, mut rows): (Vec<_>, Vec<_>) = rows.iter().filter(|row| is_shown(row)).partition(is_elsewhere);
+        if by[level] == Dimension::Arch && self.top.is_none() {
+            rows.sort_by_key(|row| place_of_target(&row.name));
+        }
+        let top = self.top.unwrap_or(if by[level] == Dimension::Arch { usize::MAX } else { ROWS_SHOWN });
+        let shown =
+            if rows.len() <= top.saturating_add(1) && self.top.is_none() { rows.len() } else { top.min(rows.len()) };
+        let indent = "  ".repeat(level);
+        for row in &rows[..shown] {
+            let (name, style) = match (&row.mangled[..], row.instances) {
+                ([mangled, ..], _) => (names::demangle_briefly(mangled).into_owned(), PLAIN),
+                (_, Some(instances @ 2..)) => (format!("{} ×{}", row.name, grouped(instances)), PLAIN),
+                _ if row.name == RELOCATABLE => (format!("{} (--all)", row.name), DIM),
+                _ if row.name.starts_with('[') => (row.name.clone(), DIM),
+                _ => (row.name.clone(), PLAIN),
+            };
+            let style = if style == PLAIN && level + 1 < by.len() { NAME } else { style };
+            table.row(self.line(Cell::styled(style, format_args!("{indent}{name}")), PLAIN, row.amount, row.old));
+            if !row.rows.is_empty() {
+                self.rows(table, &row.rows, by, level + 1);
+            }
+        }
+        let more = format!("{} more", grouped(rows.len() - shown));
+        for (name, rows) in
+            [(&*more, &rows[shown..]), ("[all else]", &elsewhere)].into_iter().filter(|(_, rows)| !rows.is_empty())
+        {
+            let (mut new, mut old) = (Amount::default(), Amount::default());
+            for row in rows {
+                new += row.amount;
+                old += row.old.unwrap_or_default();
+            }
+            let name = Cell::styled(DIM, format_args!("{indent}{name}"));
+            table.row(self.line(name, PLAIN, new, self.sizes.against.as_ref().and(Some(old))));
+        }
+    }
+
+    fn line(&self, name: Cell, style: Style, amount: Amount, old: Option<Amount>) -> Vec<Cell> {
+        let last = match old {
+            None => percent(amount.stored, self.sizes.total.stored),
+            Some(_) if amount.unpacked == 0 && amount.download.is_none() => "gone".into(),
+            Some(old) if old.unpacked == 0 && old.download.is_none() => "new".into(),
+            Some(_) => format!("{}{}", if amount.stored_is_estimate { "~" } else { "" }, Bytes(amount.stored)),
+        };
+        [vec![name], self.cells(style, amount, old), vec![Cell::styled(DIM, last)]].concat()
+    }
+
+    fn duplicates(&self, duplicates: &[Duplicate]) -> Option<Table<'static>> {
+        let mut table = Table::new([Name("duplicates waste")].into_iter().chain(self.columns()).chain([Left("")]));
+        let shown = self.top.unwrap_or(DUPLICATES_SHOWN).min(duplicates.len());
+        for duplicate in &duplicates[..shown] {
+            let files = duplicate.places.chunk_by(|a, b| a.file == b.file).count();
+            let what = match (duplicate.kind, duplicate.names.len()) {
+                (Kind::Repeated, _) => format!("in {}", count(duplicate.copies, "module")),
+                (Kind::Identical, 1) if files > 1 => format!("same code in {}", count(files, "file")),
+                (Kind::Identical, 1) => format!("same code in {}", count(duplicate.copies, "module")),
+                (Kind::Identical, names) => format!("same code as {}", count(names - 1, "other")),
+            };
+            let name = names::demangle_briefly(&duplicate.mangled[0]);
+            table.row([vec![name.into()], self.cells(PLAIN, duplicate.wasted, None), vec![what.into()]].concat());
+        }
+        let mut total = Amount::default();
+        duplicates.iter().for_each(|duplicate| total += duplicate.wasted);
+        if duplicates.len() > 1 {
+            let name = Cell::styled(BOLD, format_args!("all {}", grouped(duplicates.len())));
+            table.row([vec![name], self.cells(BOLD, total, None)].concat());
+        }
+        (shown > 0).then_some(table)
+    }
+
+    fn savings(&self, savings: &Savings) -> Option<Table<'static>> {
+        let columns =
+            [Left("to save"), Right("stored")].into_iter().chain(self.has_download.then_some(Right("download")));
+        let mut table = Table::new(columns.chain([Name("and then")]));
+        let mut row = |action: String, amount, cost| {
+            let mut cells = self.cells(PLAIN, amount, None);
+            cells.remove(1);
+            table.row([vec![action.into()], cells, vec![cost]].concat());
+        };
+        if let Some(recompress) = &savings.recompress {
+            let driver = recompress.needs_driver.map(|driver| format!("driver {driver} ")).unwrap_or_default();
+            row(
+                "recompress".into(),
+                recompress.saves,
+                format!("it takes {driver}(CUDA {}) or later", recompress.needs_cuda).into(),
+            );
+        }
+        let drops = if savings.drop.len() > 1 { &savings.drop[..] } else { &[] };
+        drops.iter().for_each(|drop| row(format!("drop {}", drop.target), drop.saves, cost(drop)));
+        (savings.recompress.is_some() || !drops.is_empty()).then_some(table)
+    }
+}
+
+fn cost(drop: &Drop) -> Cell {
+    let named = |gpus: &[String]| match gpus {
+        [first, .., last] if gpus.len() > 4 => format!("{} from {first} to {last}", count(gpus.len(), "GPU")),
+        _ => list(gpus),
+    };
+    match (&drop.then_fails[..], &drop.then_jit[..]) {
+        ([], []) if drop.target.starts_with("sm_") => Cell::styled(GOOD, "every GPU still has machine code that fits"),
+        ([], []) if drop.target.starts_with("compute_") => Cell::styled(PLAIN, "no GPU known today is lost"),
+        ([], []) => "".into(),
+        ([], jit) => Cell::styled(DOUBTFUL, format_args!("JIT on {}", named(jit))),
+        (fails, []) => Cell::styled(PLAIN, format_args!("fails on {}", named(fails))),
+        (fails, jit) => Cell::styled(PLAIN, format_args!("fails on {}; JIT on {}", named(fails), named(jit))),
+    }
+}
+
+/// Machine code from old to new, then the other kinds, then what has no target.
+fn place_of_target(name: &str) -> impl Ord + use<> {
+    let target = name
+        .split_once('_')
+        .and_then(|(kind, number)| Some((kind != "sm", kind.to_owned(), Target::from_number_and_suffix(number)?)));
+    (target.is_none(), target)
+}
+
+/// Against an old build, only what changed.
+fn is_shown(row: &Row) -> bool {
+    let figures = |amount: Amount| (amount.stored, amount.unpacked);
+    row.old.is_none_or(|old| figures(old) != figures(row.amount) || row.rows.iter().any(is_shown))
+}
+
+fn difference(new: u64, old: u64, is_estimate: bool) -> (String, Style) {
+    let (mark, size) = (if is_estimate { "~" } else { "" }, Bytes(new.abs_diff(old)));
+    match new.cmp(&old) {
+        std::cmp::Ordering::Greater => (format!("{mark}+{size}"), DOUBTFUL),
+        std::cmp::Ordering::Less => (format!("{mark}-{size}"), GOOD),
+        std::cmp::Ordering::Equal => ("0".into(), DIM),
+    }
+}

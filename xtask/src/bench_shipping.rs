@@ -1,0 +1,114 @@
+//! Times `info`, `runs-on`, `size` and `extract`, watches their memory, and holds `size` against cubloaty.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::bench::{Sink, median_time, megabytes, milliseconds, observe};
+use crate::{product, toolkit, workspace_root};
+
+const CUBLOATY: &str = "cubloaty==0.2.0b1";
+/// The tools may differ in which bytes of names and tables they give to a kernel.
+const KERNEL_TOLERANCE: f64 = 0.01;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Binaries and packages; cubloaty reads ELF files, archives and fatbins [default: the sample]
+    files: Vec<PathBuf>,
+    /// The GPU that runs-on is asked about
+    #[arg(long, default_value = "a100")]
+    gpu: String,
+    /// Measure this program, and build none
+    #[arg(long, value_name = "PATH")]
+    cudump: Option<PathBuf>,
+    /// Only compare size with cubloaty
+    #[arg(long)]
+    only_cubloaty: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let product = options.cudump.clone().map_or_else(product::build, Ok)?;
+    let cubloaty = toolkit::python_with("cubloaty", &[CUBLOATY])?.with_file_name("cubloaty");
+    let sample = [workspace_root().join("samples/kernels.fatbin")];
+    let mut disagreements = 0;
+    for file in if options.files.is_empty() { &sample[..] } else { &options.files } {
+        println!("{}\n  {:28}{:>12}{:>10}", file.display(), "job", "time", "heap");
+        let folder = tempfile::tempdir()?;
+        let runs_on = format!("runs-on --gpu {}", options.gpu);
+        let jobs = ["info", &runs_on, "runs-on", "size", "size --all --by kernel,section", "extract --arch 80"];
+        for job in jobs.into_iter().filter(|_| !options.only_cubloaty) {
+            let mut command = Command::new(std::path::absolute(&product)?);
+            command.args(job.split(' ')).arg(std::path::absolute(file)?).current_dir(folder.path());
+            measure(job, &mut command)?;
+        }
+        let Ok(theirs) = json(Command::new(&cubloaty).args(["--format", "json"]).arg(file)) else {
+            println!("  cubloaty cannot read it");
+            continue;
+        };
+        let our_time = measure("size --all", Command::new(&product).args(["size", "--all"]).arg(file))?;
+        let their_time = measure("cubloaty", Command::new(&cubloaty).arg(file))?;
+        println!("  size is {:.1} times as fast", their_time / our_time);
+        disagreements += usize::from(!agrees(&product, file, &theirs)?);
+    }
+    ensure!(disagreements == 0, "size and cubloaty disagree on {disagreements} files");
+    Ok(())
+}
+
+fn measure(label: &str, command: &mut Command) -> Result<f64> {
+    let heap = megabytes(observe(command)?.1.anonymous);
+    let time = median_time(command, Sink::Null)?;
+    println!("  {label:28}{:>12}{heap:>10}", milliseconds(time));
+    Ok(time.as_secs_f64())
+}
+
+fn json(command: &mut Command) -> Result<Value> {
+    let output = command.output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+fn agrees(product: &Path, file: &Path, theirs: &Value) -> Result<bool> {
+    let size = |by| json(Command::new(product).args(["size", "--all", "--json", "--by", by]).arg(file));
+    let rows = |sizes: &Value| sizes["breakdowns"][0]["rows"].as_array().cloned().context("size printed no rows");
+    let (by_arch, by_kernel) = (size("arch")?, size("kernel")?);
+    let has_same_totals = by_arch["total"]["stored"] == theirs["file_size"]
+        && by_arch["device_code"]["stored"] == theirs["device_file_size"];
+
+    let targets = rows(&by_arch)?.into_iter().filter_map(|row| {
+        let name = row["name"].as_str().filter(|name| !name.starts_with('['))?;
+        Some((name.to_owned(), row["stored"].clone()))
+    });
+    let their_targets = theirs["architectures"].as_object().context("cubloaty printed no architectures")?;
+    let their_targets = their_targets.iter().map(|(name, row)| (name.clone(), row["file_size"].clone()));
+    let has_same_targets = BTreeMap::from_iter(targets) == BTreeMap::from_iter(their_targets);
+
+    // The two demanglers spell and so group differently, which leaves the kernels that have one mangled name in both.
+    let sizes = |rows: &[Value], field: &str| -> BTreeMap<String, f64> {
+        let size = |row: &Value| {
+            Some((row["mangled"].as_array().filter(|names| names.len() == 1)?[0].to_string(), row[field].as_f64()?))
+        };
+        rows.iter().filter_map(size).collect()
+    };
+    let ours = sizes(&rows(&by_kernel)?, "unpacked");
+    let their_kernels = sizes(theirs["kernels"].as_array().context("cubloaty printed no kernels")?, "size");
+    let pairs: Vec<_> = their_kernels.iter().filter_map(|(name, &size)| Some((*ours.get(name)?, size))).collect();
+    let difference = pairs.iter().map(|(ours, theirs)| (ours - theirs).abs()).sum::<f64>();
+    let difference = difference / pairs.iter().map(|(_, theirs)| theirs).sum::<f64>().max(1.0);
+
+    let word = |is_same| if is_same { "the same" } else { "DIFFERENT" };
+    println!(
+        "  totals {}, targets {}, {} of {} kernels paired, whose bytes differ by {:.2}%",
+        word(has_same_totals),
+        word(has_same_targets),
+        pairs.len(),
+        their_kernels.len(),
+        100.0 * difference
+    );
+    Ok(has_same_totals
+        && has_same_targets
+        && difference <= KERNEL_TOLERANCE
+        && pairs.len() * 10 >= their_kernels.len() * 9)
+}
