@@ -50,57 +50,24 @@ impl Division {
         division.with_rest(0, size)
     }
 
-    /// A function has its sections, and their headers, names and symbols.
+    /// A function has its sections, and their names and symbols.
     pub fn of_cubin(bytes: Cow<'_, [u8]>, size: u64) -> Result<Self, Error> {
         let cubin = Cubin::parse(bytes)?;
         let Some((mut division, mut pieces)) = Self::by_names(&cubin) else { return Ok(Self::whole("cubin", size)) };
-        let sections = cubin.sections();
+        let (sections, length) = (cubin.sections(), cubin.image().len() as u64);
         // Mercury's sections share bytes with the ordinary ones before them in the table.
         let mut in_file: Vec<_> = (0..sections.len()).filter(|&index| sections[index].has_bytes()).collect();
         in_file.sort_by_key(|&index| sections[index].offset);
         let mut covered = 0;
         for index in in_file {
-            let end = sections[index].offset.saturating_add(sections[index].size).min(cubin.image().len() as u64);
+            let end = sections[index].offset.saturating_add(sections[index].size).min(length);
             pieces[index].size = end.saturating_sub(covered.max(sections[index].offset));
             covered = covered.max(end);
         }
 
+        division.take_table_entries(&cubin, &mut pieces)?;
         let headers = division.sections.len();
         division.sections.push(ELF_HEADERS.into());
-        let (header_size, symbol_size) = if cubin.is_64_bit() { (64, 24) } else { (40, 16) };
-        let mut overhead = vec![[0; 4]; division.functions.len()];
-        let names = cubin.section_index(b".shstrtab");
-        let symbols = sections.iter().position(|section| section.kind == SectionKind::SYMTAB);
-        let strings = symbols.map(|table| sections[table].link as usize).filter(|&table| table < sections.len());
-        for (index, piece) in pieces.iter().enumerate() {
-            if let Some(function) = piece.function {
-                overhead[function][0] += header_size;
-                overhead[function][1] += cubin.section_name(index).len() as u64 + 1;
-            }
-        }
-        let mut name_bytes = 0;
-        for symbol in cubin.symbols()? {
-            let function = symbol.section().and_then(|section| pieces.get(section)?.function);
-            if let Some(function) = function.filter(|_| name_bytes < cubin.image().len()) {
-                let length = symbol.name().len();
-                name_bytes += length;
-                overhead[function][2] += symbol_size;
-                overhead[function][3] += length as u64 + 1;
-            }
-        }
-        let mut unowned = size.saturating_sub(pieces.iter().map(|piece| piece.size).sum());
-        for (function, sizes) in overhead.into_iter().enumerate() {
-            for (table, wanted) in [None, Some(names), Some(symbols), Some(strings)].into_iter().zip(sizes) {
-                let (section, left) = match table {
-                    None => (headers, &mut unowned),
-                    Some(Some(table)) => (pieces[table].section, &mut pieces[table].size),
-                    Some(None) => continue,
-                };
-                let size = wanted.min(*left);
-                *left -= size;
-                division.pieces.push(Piece { function: Some(function), section, size });
-            }
-        }
         division.pieces.extend(pieces);
         // A text cubin has been made into an ELF file of another size.
         if cubin.is_text() {
@@ -108,6 +75,40 @@ impl Division {
             division.pieces.iter_mut().zip(sizes).for_each(|(piece, size)| piece.size = size);
         }
         Ok(division.with_rest(headers, size))
+    }
+
+    /// Moves each function's symbols and names out of the tables' `pieces`.
+    fn take_table_entries(&mut self, cubin: &Cubin<'_>, pieces: &mut [Piece]) -> Result<(), Error> {
+        let mut sizes = vec![[0; 3]; self.functions.len()];
+        for (index, piece) in pieces.iter().enumerate() {
+            piece
+                .function
+                .into_iter()
+                .for_each(|function| sizes[function][0] += cubin.section_name(index).len() as u64 + 1);
+        }
+        let mut room = cubin.image().len();
+        for symbol in cubin.symbols()? {
+            if let Some(function) =
+                symbol.section().and_then(|section| pieces.get(section)?.function).filter(|_| room > 0)
+            {
+                let length = symbol.name().len();
+                room = room.saturating_sub(length);
+                sizes[function][1] += if cubin.is_64_bit() { 24 } else { 16 };
+                sizes[function][2] += length as u64 + 1;
+            }
+        }
+        let symbols = cubin.sections().iter().position(|section| section.kind == SectionKind::SYMTAB);
+        let tables =
+            [cubin.section_index(b".shstrtab"), symbols, symbols.map(|table| cubin.sections()[table].link as usize)];
+        for (column, table) in tables.into_iter().enumerate() {
+            let Some(table) = table.and_then(|table| pieces.get_mut(table)) else { continue };
+            for (function, sizes) in sizes.iter().enumerate() {
+                let size = sizes[column].min(table.size);
+                table.size -= size;
+                self.pieces.push(Piece { function: Some(function), section: table.section, size });
+            }
+        }
+        Ok(())
     }
 
     /// Also returns an empty piece for each section.
