@@ -73,7 +73,7 @@ fn json(command: &mut Command) -> Result<Value> {
 fn agrees(product: &Path, file: &Path, theirs: &Value) -> Result<bool> {
     let size = |by| json(Command::new(product).args(["size", "--all", "--json", "--by", by]).arg(file));
     let rows = |sizes: &Value| sizes["breakdowns"][0]["rows"].as_array().cloned().context("size printed no rows");
-    let (by_arch, by_kernel) = (size("arch")?, size("kernel")?);
+    let (by_arch, by_kernel) = (size("arch")?, size("kernel,arch")?);
     let has_same_totals = by_arch["total"]["stored"] == theirs["file_size"]
         && by_arch["device_code"]["stored"] == theirs["device_file_size"];
 
@@ -86,14 +86,23 @@ fn agrees(product: &Path, file: &Path, theirs: &Value) -> Result<bool> {
     let has_same_targets = BTreeMap::from_iter(targets) == BTreeMap::from_iter(their_targets);
 
     // The two demanglers spell and so group differently, which leaves the kernels that have one mangled name in both.
-    let sizes = |rows: &[Value], field: &str| -> BTreeMap<String, f64> {
-        let size = |row: &Value| {
-            Some((row["mangled"].as_array().filter(|names| names.len() == 1)?[0].to_string(), row[field].as_f64()?))
-        };
-        rows.iter().filter_map(size).collect()
+    // PTX is left out, because cubloaty ends a function at the first brace of inline assembly that starts a line.
+    let sizes = |rows: &[Value], in_cubins: fn(&Value) -> Option<f64>| -> BTreeMap<String, f64> {
+        let name = |row: &Value| Some(row["mangled"].as_array().filter(|names| names.len() == 1)?[0].to_string());
+        rows.iter().filter_map(|row| name(row).zip(in_cubins(row))).collect()
     };
-    let ours = sizes(&rows(&by_kernel)?, "unpacked");
-    let their_kernels = sizes(theirs["kernels"].as_array().context("cubloaty printed no kernels")?, "size");
+    let ours = sizes(&rows(&by_kernel)?, |kernel| {
+        let cubins = kernel["rows"].as_array()?.iter().filter(|row| row["name"].as_str().is_some_and(is_cubin));
+        cubins.map(|row| row["unpacked"].as_f64()).sum()
+    });
+    let their_kernels = sizes(theirs["kernels"].as_array().context("cubloaty printed no kernels")?, |kernel| {
+        kernel["by_arch"]
+            .as_object()?
+            .iter()
+            .filter(|(name, _)| is_cubin(name))
+            .map(|(_, row)| row["size"].as_f64())
+            .sum()
+    });
     let pairs: Vec<_> = their_kernels.iter().filter_map(|(name, &size)| Some((*ours.get(name)?, size))).collect();
     let difference = pairs.iter().map(|(ours, theirs)| (ours - theirs).abs()).sum::<f64>();
     let difference = difference / pairs.iter().map(|(_, theirs)| theirs).sum::<f64>().max(1.0);
@@ -111,4 +120,8 @@ fn agrees(product: &Path, file: &Path, theirs: &Value) -> Result<bool> {
         && has_same_targets
         && difference <= KERNEL_TOLERANCE
         && pairs.len() * 10 >= their_kernels.len() * 9)
+}
+
+fn is_cubin(target: &str) -> bool {
+    target.starts_with("sm_")
 }

@@ -25,24 +25,24 @@ pub fn demangle_briefly(name: &str) -> Cow<'_, str> {
 
 /// `scale<>`, which all instantiations share. A function that is no template has no brackets.
 pub fn template_of(name: &str) -> Cow<'_, str> {
-    match readable(name, DemangleOptions::new().no_params().no_return_type(), true) {
-        Cow::Borrowed(mangled) => leading_template(mangled).map_or(mangled.into(), Cow::Owned),
-        template => template,
-    }
+    let demangled = || readable(name, DemangleOptions::new().no_params().no_return_type(), true);
+    leading_template(without_static_prefix(name)).map_or_else(demangled, Cow::Owned)
 }
 
-/// nvcc has a mangling of its own for device lambdas, which the demangler does not read. They are among the
-/// arguments, so the name before those can be read all the same.
+/// The name up to its first template arguments. Those take the demangler long, and it cannot read them at all if one
+/// is a device lambda, which nvcc mangles in a way of its own.
 fn leading_template(mangled: &str) -> Option<String> {
-    let (mut rest, mut words) = (mangled.strip_prefix("_Z")?.trim_start_matches('N'), Vec::new());
-    while !rest.starts_with('I') || words.is_empty() {
+    let rest = mangled.strip_prefix("_Z")?;
+    let (mut rest, is_nested) = rest.strip_prefix('N').map_or((rest, false), |rest| (rest, true));
+    let mut words = Vec::new();
+    while words.is_empty() || is_nested && !rest.starts_with('I') {
         rest = rest.trim_start_matches('L');
         let (digits, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
         let word;
         (word, rest) = after.split_at_checked(digits.parse().ok()?)?;
         words.push(if word.starts_with("_GLOBAL__N_") { "(anonymous namespace)" } else { word });
     }
-    Some(words.join("::") + "<>")
+    rest.starts_with('I').then(|| words.join("::") + "<>")
 }
 
 fn readable(name: &str, options: DemangleOptions, hides_arguments: bool) -> Cow<'_, str> {
@@ -178,6 +178,7 @@ mod tests {
         assert_eq!(demangle(SCALE), "void ns::scale<float>(float*, int)");
         assert_eq!(demangle_briefly(SCALE), "ns::scale<float>");
         assert_eq!(template_of(SCALE), "ns::scale<>");
+        assert_eq!([template_of("_Z4copy3BoxIiE"), template_of("_ZNK3BoxIiE3getEv")], ["copy", "Box<>::get"]);
         assert_eq!(template_of("_ZN2ns4eachIZ4fillvEUnvdl1_PFvvE4fill1_PiEEvT_"), "ns::each<>");
         assert_eq!(demangle("__nv_static_25__f8c82de5_6_ops_cu_9e0c38__Z1kPi"), "k(int*)");
         assert_eq!(demangle("_ZN7kernels3add17h0123456789abcdefE"), "kernels::add");

@@ -78,12 +78,16 @@ impl Binary {
         Ok(Self { source: Source::map(file)?, thin_members: Vec::new() })
     }
 
-    /// Whether a file that starts with these bytes may be more than [`Contents::Foreign`]. 4 KiB are enough to tell.
+    /// Whether a file that starts with these bytes has a format that can hold device code. 4 KiB are enough to tell.
     pub fn may_start_with(start: &[u8]) -> bool {
-        let magics = [&fatbin::MAGIC[..], &object::elf::ELFMAG, b"MZ", &object::archive::THIN_MAGIC];
+        let magics = [&fatbin::MAGIC[..], &object::elf::ELFMAG, &object::archive::THIN_MAGIC];
         magics.iter().any(|magic| start.starts_with(magic))
             || Cubin::starts_as_text(start)
-            || FileKind::parse(start).is_ok()
+            || match FileKind::parse(start) {
+                // Any data may start with COFF's two bytes, but an object has no optional header.
+                Ok(FileKind::Coff) => start.get(16..18) == Some(&[0, 0]),
+                kind => kind.is_ok(),
+            }
     }
 
     /// Takes a file that is already in memory.

@@ -77,14 +77,9 @@ impl Ui {
     }
 
     pub fn json<T: Serialize>(&mut self, command: &str, result: &T) -> io::Result<()> {
-        let text = serde_json::to_string_pretty(&Document { format_version: FORMAT_VERSION, command, result })?;
-        // JSON leaves these control characters as they are, and a terminal would obey them.
-        let mut rest = text.as_str();
-        while let Some((at, control)) = rest.char_indices().find(|(_, c)| ('\x7f'..='\u{9f}').contains(c)) {
-            write!(self.out, "{}\\u{:04x}", &rest[..at], u32::from(control))?;
-            rest = &rest[at + control.len_utf8()..];
-        }
-        writeln!(self.out, "{rest}")
+        let document = Document { format_version: FORMAT_VERSION, command, result };
+        serde_json::to_writer_pretty(WithoutControls(&mut self.out), &document)?;
+        writeln!(self.out)
     }
 
     /// Sets the exit status, unless there is an error. Call it before printing, which a closed pipe cuts short.
@@ -116,5 +111,24 @@ impl Ui {
             let _ = self.out.flush();
             let _ = AutoStream::always(io::stderr()).write_all(line.as_bytes());
         });
+    }
+}
+
+/// Escapes the control characters that JSON leaves as they are, and a terminal would obey. JSON comes in whole characters.
+struct WithoutControls<W>(W);
+
+impl<W: Write> Write for WithoutControls<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match bytes {
+            [code @ 0x7f, ..] | [0xc2, code @ 0x80..=0x9f, ..] => {
+                write!(self.0, "\\u{code:04x}").map(|()| char::from(*code).len_utf8())
+            }
+            [] => Ok(0),
+            [_, rest @ ..] => self.0.write(&bytes[..1 + memchr::memchr2(0x7f, 0xc2, rest).unwrap_or(rest.len())]),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

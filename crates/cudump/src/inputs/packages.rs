@@ -19,6 +19,14 @@ const MAX_NESTING: usize = 4;
 const MAX_RATIO: u64 = 200;
 const ALLOWANCE: u64 = 1 << 30;
 
+/// Saying that these hold no device code would be a guess.
+const UNREAD_PACKAGES: [(&[u8], &str); 4] = [
+    (b"\xfd7zXZ\0", "xz"),
+    (b"7z\xbc\xaf", "7z"),
+    (b"\xed\xab\xee\xdb", "RPM"),
+    (b"!<arch>\ndebian-binary", "Debian packages"),
+];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
     Binary,
@@ -63,9 +71,11 @@ impl<'s> Unpacker<'s> {
     fn nested(&self, file: File, depth: usize) -> Result<(), Dropped> {
         let (place, bytes) = (&file.place, file.binary.bytes());
         self.progress.at(place.name());
+        if let Some((_, format)) = UNREAD_PACKAGES.iter().find(|(magic, _)| depth == 0 && bytes.starts_with(magic)) {
+            return self.fault(place, format_args!("cudump does not read {format}; unpack it, and give the folder"));
+        }
         match Format::of(&bytes[..bytes.len().min(HEAD_SIZE as usize)]) {
-            None => (self.send)(Found::Other(file.place)),
-            Some(Format::Binary) => (self.send)(Found::File(file)),
+            None | Some(Format::Binary) => (self.send)(Found::File(file)),
             Some(_) if depth >= MAX_NESTING => {
                 self.fault(place, format_args!("packages lie more than {MAX_NESTING} deep in one another"))
             }

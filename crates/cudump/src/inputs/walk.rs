@@ -1,5 +1,6 @@
 //! Goes through files, folders and standard input, on a thread that unpacks the next file while one is worked on.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -50,10 +51,14 @@ fn input(input: usize, path: &Path, progress: &Progress, send: Send<'_>) -> Resu
     if !path.is_dir() {
         return opened(Binary::open(path).map_err(|error| error.to_string()), place, progress, send);
     }
-    // Links are left out: most name a library that is there anyway, and the others lead out of the folder.
+    // A link counts if it leads to a file that is not read otherwise, as in a build tool's tree of links.
+    let (root, mut linked) = (path.canonicalize().unwrap_or_else(|_| path.into()), HashSet::new());
+    let mut leads_further = |link: &Path| {
+        link.canonicalize().is_ok_and(|target| target.is_file() && !target.starts_with(&root) && linked.insert(target))
+    };
     for entry in WalkDir::new(path).sort_by_file_name() {
         match entry {
-            Ok(entry) if entry.file_type().is_file() => {
+            Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && leads_further(entry.path()) => {
                 let below_folder = entry.path().strip_prefix(path).ok().map(Path::to_owned);
                 in_folder(Place { path: entry.into_path(), below_folder, ..place.clone() }, progress, send)?;
             }

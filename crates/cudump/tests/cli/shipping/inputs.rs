@@ -34,15 +34,34 @@ fn a_folder_several_files_and_standard_input() {
     fs::write(folder.path("site/lib/a.whl"), zip(&[("k.cubin", &build::cubin(80, "k"))])).unwrap();
     fs::write(folder.path("site/k.ptx"), format!("\u{feff}// by hand\r\n{}", ptx("90a", &["a", "b"]))).unwrap();
     fs::write(folder.path("site/empty"), "").unwrap();
-    #[cfg(unix)]
-    std::os::unix::fs::symlink("..", folder.path("site/lib/loop")).unwrap();
+    fs::write(folder.path("site/names.txt"), "MZ is Mozambique, and not a program for Windows.".repeat(9)).unwrap();
+    fs::write(folder.path("site/weights"), [&[0x64, 0x86][..], &[7; 99]].concat()).unwrap();
     let inputs = &folder.run("site input --json").document()["inputs"];
+    folder.run("site").success();
     assert_eq!(column(inputs, "kernels"), json!([3, 3]));
     assert_eq!(column(&inputs[0]["files"], "name"), json!(["k.ptx", "lib/a.whl: k.cubin"]));
 
     let piped =
         folder.command("size -").stdin(fs::File::open(folder.path("site/lib/a.whl")).unwrap()).output().unwrap();
     assert!(piped.status.success() && String::from_utf8(piped.stdout).unwrap().contains("sm_80"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_is_read_once_however_many_links_lead_to_it() {
+    let folder = Folder::with_input(SAMPLE);
+    fs::create_dir(folder.path("site")).unwrap();
+    fs::write(folder.path("site/k.so.1"), SAMPLE).unwrap();
+    for (link, target) in [("k.so", "k.so.1"), ("loop", "."), ("broken", "none"), ("out", "../input"), ("out2", "out")]
+    {
+        std::os::unix::fs::symlink(target, folder.path("site").join(link)).unwrap();
+    }
+    assert_eq!(column(&folder.run("site --json").document()["inputs"][0]["files"], "name"), json!(["k.so.1", "out"]));
+}
+
+#[test]
+fn a_package_of_another_kind_is_not_called_empty() {
+    run("info", b"\xfd7zXZ\0data").error(&["cudump does not read xz; unpack it"]);
 }
 
 #[test]
@@ -102,6 +121,7 @@ fn names_from_a_file_stay_text() {
         let is_text = |text: &str| !text.contains(|c: char| c.is_control() && c != '\n');
         assert!(is_text(&run.stdout) && is_text(&run.stderr) && run.status == 2, "{run:?}");
     }
+    assert_eq!(run("--json", &wheel).document()["inputs"][0]["files"][0]["name"], "\x1b[2J\u{9b}.so");
 }
 
 #[test]
