@@ -5,6 +5,7 @@ mod bench_shipping;
 #[cfg(unix)]
 mod clients;
 mod compare_accesses;
+mod compare_kernels;
 mod cubins;
 mod life_ranges;
 mod probe;
@@ -31,6 +32,8 @@ enum Task {
     /// Run Triton, tritonparse, Numba and tinygrad on the shims and on NVIDIA's tools, and compare
     #[cfg(unix)]
     Clients,
+    /// Compare `cudump kernels` with `ptxas -v` and with NVIDIA's occupancy calculator
+    CompareKernels(compare_kernels::Options),
     /// Rebuild the sample fatbin from its source
     Sample,
     /// Print the path of one of NVIDIA's tools, installing it if need be
@@ -45,6 +48,7 @@ fn main() -> Result<()> {
         Task::BenchShipping(options) => bench_shipping::run(&options),
         #[cfg(unix)]
         Task::Clients => clients::run(),
+        Task::CompareKernels(options) => compare_kernels::run(&options),
         Task::Sample => sample::run(),
         Task::Tool { name } => toolkit::tool(&name).map(|path| println!("{}", path.display())),
     }

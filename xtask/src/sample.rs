@@ -1,6 +1,7 @@
 //! Rebuilds the sample fatbin and the tests' cubins, and NVIDIA's listings of them that the tests compare with.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -27,7 +28,8 @@ pub fn run() -> Result<()> {
     println!("wrote samples/kernels.fatbin and {LISTING}");
     sections()?;
     stubs()?;
-    flow()
+    flow()?;
+    tuning()
 }
 
 /// A small cubin with many kinds of section.
@@ -68,7 +70,7 @@ fn flow() -> Result<()> {
     ];
     for (name, sm, options, views) in builds {
         let (nvdisasm, cubin) = (toolkit::nvdisasm_for(sm)?, format!("{name}.cubin"));
-        let mut ptxas = Command::new(if sm >= 75 { toolkit::tool("ptxas")? } else { nvdisasm.with_file_name("ptxas") });
+        let mut ptxas = Command::new(toolkit::ptxas_for(sm)?);
         ptxas
             .args(options.split(' '))
             .args(["-arch", &format!("sm_{sm}"), "flow.ptx", "-o", &cubin])
@@ -87,4 +89,46 @@ fn flow() -> Result<()> {
     }
     println!("wrote the cubins and listings in {TESTS}/nvdisasm");
     Ok(())
+}
+
+/// Each build is made in a folder of its own, from a source with perhaps one edit.
+fn tuning() -> Result<()> {
+    let (samples, tests) = (workspace_root().join("samples"), workspace_root().join(TESTS).join("tuning"));
+    let (spill, shapes) = (samples.join("spill.cu"), tests.join("shapes.cu"));
+    let builds = [
+        (&spill, "spill", 90, None),
+        (&spill, "spill-fixed", 90, Some(("(1024, 2)", "(256)"))),
+        (&shapes, "shapes", 90, None),
+        (&shapes, "shapes-moved", 90, None),
+        (&shapes, "shapes-edited", 90, Some(("out[0] = table[count & 7];", "out[0] = table[count & 7] + 2;"))),
+        (&shapes, "shapes-kepler", 35, None),
+    ];
+    let mut figures = String::new();
+    for (source, name, sm, edit) in builds {
+        let text = fs::read_to_string(source)?;
+        let text = edit.map_or(text.clone(), |(old, new)| text.replace(old, new));
+        let folder = workspace_root().join("target/sample").join(name);
+        fs::create_dir_all(&folder)?;
+        let file = source.file_name().context("a source has a name")?;
+        fs::write(folder.join(file), text)?;
+        let report = with_lines(&folder.join(file), sm, &source.with_file_name(format!("{name}.cubin")))?;
+        let lines = report.lines().filter(|line| !line.contains("Compile time"));
+        figures.extend([format!("$ {name}\n")].into_iter().chain(lines.map(|line| format!("{line}\n"))));
+    }
+    fs::write(tests.join("ptxas.listing"), figures)?;
+    println!("wrote the cubins of samples/spill.cu, and those in {TESTS}/tuning");
+    Ok(())
+}
+
+/// Returns what `ptxas -v` says. It goes through PTX, to keep this machine's folders out of the line information.
+fn with_lines(source: &Path, sm: u32, cubin: &Path) -> Result<String> {
+    let ptx = toolkit::portable_ptx(source, &["-lineinfo"])?;
+    let names = regex::Regex::new(r#"(?m)^(\s*\.file\s+\d+ ")[^"]*/"#)?;
+    let path = source.with_extension("ptx");
+    fs::write(&path, &*names.replace_all(&ptx, "$1"))?;
+    let mut ptxas = Command::new(toolkit::ptxas_for(sm)?);
+    let run = ptxas.args(["-v", "-lineinfo", "-arch", &format!("sm_{sm}")]).arg(path).arg("-o").arg(cubin).output()?;
+    let report = String::from_utf8(run.stderr)?;
+    ensure!(run.status.success(), "ptxas failed: {report}");
+    Ok(report)
 }

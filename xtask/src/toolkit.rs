@@ -1,7 +1,7 @@
 //! NVIDIA's tools, which the development tasks run as black boxes. NVIDIA's licence binds whoever runs them.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -64,7 +64,20 @@ pub fn nvdisasm_for(sm: u32) -> Result<PathBuf> {
     if sm >= 75 { tool("nvdisasm") } else { old_nvdisasm_for(sm) }
 }
 
-/// The same among releases before 13. They are not installed for you: the variable must lead to them.
+/// The ptxas of that release.
+pub fn ptxas_for(sm: u32) -> Result<PathBuf> {
+    if sm >= 75 { tool("ptxas") } else { Ok(old_nvdisasm_for(sm)?.with_file_name("ptxas")) }
+}
+
+/// The PTX of a `.cu` file, marked so that the ptxas of 11.8 and later takes it for any target.
+pub fn portable_ptx(source: &Path, options: &[&str]) -> Result<String> {
+    let ptx =
+        succeed(Command::new(tool("nvcc")?).args(["-ptx", "-arch=compute_75", "-o", "-"]).args(options).arg(source))?;
+    let header = regex::Regex::new(r"(?m)^\.version .*\n\.target .*$")?;
+    Ok(header.replace(&ptx, ".version 7.8\n.target sm_35").into_owned())
+}
+
+/// The nvdisasm for it among the releases before 13. They are not installed for you: the variable must lead to them.
 pub fn old_nvdisasm_for(sm: u32) -> Result<PathBuf> {
     let release = if sm >= 50 { "release 12.9" } else { "release 11.8" };
     let is_wanted = |path: &PathBuf| {
@@ -87,6 +100,13 @@ pub fn python_with(name: &str, packages: &[&str]) -> Result<PathBuf> {
     let install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"];
     ensure!(Command::new(&python).args(install).args(packages).status()?.success(), "pip failed");
     Ok(python)
+}
+
+/// The standard output of a command that must not fail.
+pub fn succeed(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 impl Bundle {

@@ -12,6 +12,7 @@ mod cuobjdump;
 mod gpus;
 #[allow(dead_code, unused_imports)]
 mod inputs;
+mod kernel;
 mod listing;
 #[allow(dead_code)]
 mod names;

@@ -63,6 +63,28 @@ fn readable(name: &str, options: DemangleOptions, hides_arguments: bool) -> Cow<
     }
 }
 
+/// The mangled name without what nvcc derives from a source file's path and contents, so the same in every build.
+pub fn without_hashes(name: &str) -> Cow<'_, str> {
+    let mut name = Cow::Borrowed(without_static_prefix(name));
+    for mark in ["_GLOBAL__N_", "_INTERNAL_"] {
+        let mut from = 0;
+        while let Some(start) = name[from..].find(mark).map(|distance| from + distance) {
+            from = start + mark.len();
+            // An identifier has its length before it, and the one before that may end in a digit too.
+            let digits = name[..start].len() - name[..start].trim_end_matches(|c: char| c.is_ascii_digit()).len();
+            let ends = (1..=digits.min(3))
+                .rev()
+                .filter_map(|digits| Some((digits, start + name[start - digits..start].parse::<usize>().ok()?)));
+            let is_whole = |&(_, end): &(usize, usize)| end >= from && name.is_char_boundary(end);
+            if let Some((digits, end)) = ends.into_iter().find(is_whole) {
+                name = [&name[..start - digits], mark, &name[end..]].concat().into();
+                from -= digits;
+            }
+        }
+    }
+    name
+}
+
 /// With separate compilation, nvcc puts `__nv_static_LENGTH_MODULE_` before the name of what is `static`.
 fn without_static_prefix(name: &str) -> &str {
     let rest = || {
@@ -172,6 +194,14 @@ mod tests {
     use super::*;
 
     const SCALE: &str = "_ZN2ns5scaleIfJEEEvPT_i";
+
+    #[test]
+    fn hashes_of_paths_are_left_out() {
+        let name = "_ZN42_GLOBAL__N__3b6e1a2c_4_k_cu_9d1f0e7b_123451kIN33_INTERNAL_3b6e1a2c_4_k_cu_9d1f0e71TEEEvv";
+        assert_eq!(without_hashes(name), "_ZN_GLOBAL__N_1kIN_INTERNAL_1TEEEvv");
+        assert_eq!(without_hashes("__nv_static_8__ab12_cu__Z1kv"), "_Z1kv");
+        assert_eq!(without_hashes("_Z99_INTERNAL_"), "_Z99_INTERNAL_");
+    }
 
     #[test]
     fn demangles_in_three_lengths() {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use crate::toolkit::succeed;
 use crate::{product, toolkit, workspace_root};
 
 /// Numba cannot be imported without the runtime.
@@ -81,10 +82,4 @@ fn drive(python: &Path, client: &str, calls: &[&str], home: &Path, folder: &Path
     }
     ensure!(result.contains("EXIT"), "{client} got no machine code: {result}");
     Ok(result)
-}
-
-fn succeed(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?)
 }

@@ -103,6 +103,11 @@ impl<'a> Code<'a> {
         self.set.decode(slot.word, slot.address).ok()
     }
 
+    /// The known instructions among these, with their positions.
+    pub fn decoded(&self, positions: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, Instruction)> {
+        positions.filter_map(|position| Some((position, self.instruction(position)?)))
+    }
+
     /// The instruction that runs when control reaches an address, which may be that of a control word.
     pub fn at(&self, address: u64) -> Option<usize> {
         let position = self.slots.partition_point(|slot| slot.address < address);
@@ -180,6 +185,17 @@ impl Jump {
     pub fn continues(&self) -> bool {
         self.is_conditional || self.kind == JumpKind::Call
     }
+}
+
+/// Compilers end code with a branch to itself that is never reached, and fill up with `NOP`.
+pub fn unpadded_length(set: &'static InstructionSet, slots: &[Slot]) -> usize {
+    let decode = |slot: &Slot| set.decode(slot.word, slot.address).ok().filter(|one| one.guard().is_none());
+    let is_filler = |slot: &Slot| decode(slot).is_some_and(|one| one.mnemonic() == "NOP" && one.flow() == Flow::Next);
+    let Some(last) = slots.iter().rposition(|slot| !is_filler(slot)) else { return slots.len() };
+    let target = decode(&slots[last]).filter(|one| one.flow() == Flow::Branch).and_then(|one| one.target());
+    // It may name the control word before it.
+    let is_spin = target.is_some_and(|target| (0..=8).contains(&(slots[last].address as i64).wrapping_sub(target)));
+    last + usize::from(!is_spin || last == 0)
 }
 
 fn is_conditional(instruction: &Instruction) -> bool {

@@ -53,6 +53,19 @@ impl Graph {
 
     /// The block that holds an instruction.
     pub fn block_of(&self, position: usize) -> &Block {
-        &self.blocks[self.blocks.partition_point(|block| block.instructions.end <= position)]
+        &self.blocks[self.index_of(position)]
+    }
+
+    pub fn index_of(&self, position: usize) -> usize {
+        self.blocks.partition_point(|block| block.instructions.end <= position)
+    }
+
+    /// For each block.
+    pub fn predecessors(&self) -> Vec<Vec<usize>> {
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.successors.iter().for_each(|&successor| predecessors[successor].push(index));
+        }
+        predecessors
     }
 }

@@ -61,8 +61,7 @@ impl Code<'_> {
         let register = branch.operands().filter(|operand| operand.is_shown()).flat_map(|operand| operand.values());
         let register =
             register.filter_map(|value| if let Value::Register(one) = value { Some(one) } else { None }).last()?;
-        let earlier = (jump.position.saturating_sub(REACH)..jump.position).rev();
-        let mut earlier = earlier.filter_map(|position| Some((position, self.instruction(position)?)));
+        let mut earlier = self.decoded(jump.position.saturating_sub(REACH)..jump.position).rev();
         let (load, instruction) = earlier.find(|(_, one)| one.writes().any(|access| access.first == register))?;
         let offset = constant_offset(&instruction)?;
         let offset = match module.sections[section].relocations_in(self.slots[load].address..self.end_of(load)) {

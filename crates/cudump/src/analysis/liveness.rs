@@ -71,10 +71,7 @@ impl Liveness {
     /// `summaries` has the effects of each block. `live_on_leaving` tells what counts as read after one, by its index.
     pub fn new(graph: &Graph, summaries: &[Effects], live_on_leaving: impl Fn(usize) -> RegisterSet) -> Self {
         let blocks = &graph.blocks;
-        let mut predecessors = vec![Vec::new(); blocks.len()];
-        for (index, block) in blocks.iter().enumerate() {
-            block.successors.iter().for_each(|&successor| predecessors[successor].push(index));
-        }
+        let predecessors = graph.predecessors();
         let mut live_at_end: Vec<_> = (0..blocks.len()).map(live_on_leaving).collect();
         let mut pending: Vec<usize> = (0..blocks.len()).collect();
         let mut is_pending = vec![true; blocks.len()];

@@ -4,19 +4,28 @@
 //! resolved, a [`Graph`] its basic blocks, and [`Liveness`] the registers in use at each instruction.
 
 mod code;
+mod constants;
 mod graph;
+mod immediates;
 mod jump_tables;
+mod launch;
 mod liveness;
+mod loops;
 mod module;
 mod reconvergence;
 mod registers;
 mod source_lines;
+mod spills;
 mod stub;
 
-pub use code::{Code, Evidence, Jump, JumpKind};
+pub use code::{Code, Evidence, Jump, JumpKind, unpadded_length};
+pub use constants::{Banks, Constant, ConstantOperand};
 pub use graph::Graph;
+pub use immediates::Immediate;
 pub use liveness::{Effects, Liveness};
+pub use loops::Loops;
 pub use module::{Module, words};
 pub use registers::RegisterSet;
 pub use source_lines::{LineTable, Row, SourceLines};
+pub use spills::{LocalAccess, LocalAccesses, may_be_local};
 pub use stub::{Stub, Stubs};

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use cudump_binary::{AttributeId, Cubin, Relocation, SectionKind, Symbol, SymbolKind};
 
+use super::constants::bank_of;
+use super::launch::Launch;
+
 /// In an annotation: the instruction spills or refills a register.
 const SPILL: u32 = 1;
 /// Marks the copies of sections that sm_100 and later keep for recompiling. They share bytes with the real ones.
@@ -32,6 +35,7 @@ pub struct SectionFacts {
     pub own_constants: Option<usize>,
     /// How many registers its function is given.
     pub registers: usize,
+    pub launch: Launch,
 }
 
 impl<'a> Module<'a> {
@@ -40,7 +44,11 @@ impl<'a> Module<'a> {
         let sections = cubin
             .sections()
             .iter()
-            .map(|section| SectionFacts { registers: section.info as usize >> 24, ..SectionFacts::default() })
+            .map(|section| SectionFacts {
+                registers: section.registers() as usize,
+                launch: Launch { barriers: section.barriers(), ..Launch::default() },
+                ..SectionFacts::default()
+            })
             .collect();
         let mut module = Self { cubin, symbols, sections, damage: Vec::new() };
         module.check_sizes()?;
@@ -57,6 +65,7 @@ impl<'a> Module<'a> {
         for section in &mut module.sections {
             section.relocations.sort_by_key(|relocation| relocation.offset);
             section.spills.sort_unstable();
+            section.launch.parameters.sort_by_key(|parameter| parameter.offset);
         }
         Ok(module)
     }
@@ -87,6 +96,8 @@ impl<'a> Module<'a> {
     fn read_section(&mut self, index: usize) -> cudump_binary::Result<()> {
         let (cubin, is_mercury) = (self.cubin, self.is_mercury(index));
         let section = &cubin.sections()[index];
+        // Bank 0 has the parameters.
+        let is_own_constants = bank_of(self, index).is_some_and(|(bank, owner)| bank != 0 && !owner.is_empty());
         let Some(owner) = self.sections.get_mut(section.info as usize).filter(|_| !is_mercury) else { return Ok(()) };
         match section.kind {
             SectionKind::INFO if section.info == 0 => {
@@ -106,9 +117,10 @@ impl<'a> Module<'a> {
                 for attribute in cubin.attributes(index) {
                     let attribute = attribute?;
                     owner.read_attribute(attribute.id, attribute.value);
+                    owner.launch.read(&attribute);
                 }
             }
-            _ if cubin.section_name(index).starts_with(b".nv.constant2.") => owner.own_constants = Some(index),
+            _ if is_own_constants => owner.own_constants = Some(index),
             _ => {}
         }
         Ok(())

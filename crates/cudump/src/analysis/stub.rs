@@ -1,9 +1,9 @@
 //! Kernels that do no work: what is left where `#if __CUDA_ARCH__` took the body away.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
-use cudump_binary::{AttributeId, Cubin, Function, SectionKind, SymbolKind};
+use cudump_binary::{AttributeId, Cubin, SectionKind, SymbolKind};
 use cudump_sass::{Class, Flow, InstructionSet};
 use serde::Serialize;
 
@@ -76,19 +76,20 @@ pub struct Stubs<'a> {
     cubin: &'a Cubin<'a>,
     set: Option<&'static InstructionSet>,
     /// The sections of code that call `printf` or `assert`, and nothing else.
-    reporters: OnceCell<HashSet<usize>>,
+    reporters: OnceLock<HashSet<usize>>,
 }
 
 impl<'a> Stubs<'a> {
     pub fn new(cubin: &'a Cubin<'a>) -> Self {
-        Self { cubin, set: InstructionSet::for_sm(cubin.header_target().number), reporters: OnceCell::new() }
+        Self { cubin, set: InstructionSet::for_sm(cubin.header_target().number), reporters: OnceLock::new() }
     }
 
-    /// `None` if the function touches memory, loops, calls code of the program's, or cannot be decoded.
-    pub fn of(&self, function: &Function<'_>) -> Option<Stub> {
-        let set = self.set.filter(|_| (1..=MAX_CODE_SIZE).contains(&function.code.len()))?;
+    /// `None` if the function in this section touches memory, loops, calls code of the program's, or cannot be decoded.
+    pub fn of(&self, section: usize) -> Option<Stub> {
+        let code = self.cubin.section_data(section).ok()?;
+        let set = self.set.filter(|_| (1..=MAX_CODE_SIZE).contains(&code.len()))?;
         let mut stub = Stub::Returns;
-        for slot in set.slots(function.code, 0).filter(|slot| !slot.is_control) {
+        for slot in set.slots(code, 0).filter(|slot| !slot.is_control) {
             let instruction = set.decode(slot.word, slot.address).ok()?;
             match (instruction.flow(), instruction.mnemonic()) {
                 (_, "BPT" | "TRAP") => stub = Stub::Traps,
@@ -98,7 +99,7 @@ impl<'a> Stubs<'a> {
                 (Flow::Call, name)
                     if instruction.target().is_some()
                         && (name == "CAL" || instruction.modifiers().any(|one| one == "REL")) => {}
-                (Flow::Call, _) if self.only_reports(function.section) => stub = stub.max(Stub::Reports),
+                (Flow::Call, _) if self.only_reports(section) => stub = stub.max(Stub::Reports),
                 (Flow::Call, _) => return None,
                 // Code ends in a branch to itself, which is never reached.
                 (Flow::Branch, _) if instruction.target()? + 8 < slot.address as i64 => return None,

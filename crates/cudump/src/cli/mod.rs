@@ -1,11 +1,19 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
+mod diff;
 mod explain;
 mod extract;
+mod graph;
 mod info;
+mod kernels;
+mod output_file;
 mod output_folder;
+mod pager;
 mod prune;
+mod ptx;
 mod runs_on;
+mod sass;
+mod search;
 mod shared;
 pub mod shims;
 mod size;
@@ -52,6 +60,11 @@ enum Command {
     Size(size::Arguments),
     Extract(extract::Arguments),
     Prune(prune::Arguments),
+    Kernels(kernels::Arguments),
+    Sass(sass::Arguments),
+    Ptx(ptx::Arguments),
+    Diff(diff::Arguments),
+    Graph(graph::Arguments),
     Explain(explain::Arguments),
     Shims(shims::Arguments),
 }
@@ -72,6 +85,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Size(arguments) => size::run(arguments, ui),
         Command::Extract(arguments) => extract::run(arguments, ui),
         Command::Prune(arguments) => prune::run(arguments, ui),
+        Command::Kernels(arguments) => kernels::run(arguments, ui),
+        Command::Sass(arguments) => sass::run(arguments, ui),
+        Command::Ptx(arguments) => ptx::run(arguments, ui),
+        Command::Diff(arguments) => diff::run(arguments, ui),
+        Command::Graph(arguments) => graph::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
     })

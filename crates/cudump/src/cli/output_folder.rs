@@ -75,7 +75,7 @@ fn safe_stem(text: &str) -> String {
 }
 
 /// Renaming a finished file into place never leaves half a file, and replaces a link instead of writing through it.
-fn write(folder: &Path, path: &Path, contents: &[u8], like: Option<&Permissions>) -> io::Result<()> {
+pub fn write(folder: &Path, path: &Path, contents: &[u8], like: Option<&Permissions>) -> io::Result<()> {
     let mut file = builder(like).tempfile_in(folder)?;
     file.write_all(contents)?;
     if !holds(file.path(), contents)? {

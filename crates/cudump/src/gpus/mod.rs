@@ -2,6 +2,7 @@
 
 mod driver;
 mod lookup;
+mod occupancy;
 mod rules;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 pub use driver::{Driver, Release};
+pub use occupancy::{Demand, Limit, Multiprocessor, Occupancy};
 pub use rules::{Fit, Load, Obstacle, Verdict, load, load_alone, lto_ir};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,7 @@ struct Facts {
     trims: Vec<String>,
     gpus: Vec<Gpu>,
     releases: Vec<Release>,
+    multiprocessors: Vec<Multiprocessor>,
 }
 
 static FACTS: LazyLock<Facts> =

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod progress;
+mod syntax;
 mod table;
 
 use std::fmt::Display;
@@ -9,7 +10,8 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 pub use bytes::Bytes;
 pub use progress::Progress;
-pub use table::{Cell, Column, Table};
+pub use syntax::{LABEL, words};
+pub use table::{Cell, Column, Table, cut};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -37,6 +39,11 @@ impl Screen {
 /// All text from a file goes through this, a [`Screen`] or a [`Table`].
 pub fn safe(text: impl Display) -> String {
     crate::console::escaped(text.to_string().as_bytes(), &[])
+}
+
+/// The same for text between the tags of HTML or SVG.
+pub fn markup(text: impl Display) -> String {
+    html_escape::encode_text(&safe(text)).into()
 }
 
 /// `12,345`.

@@ -100,7 +100,7 @@ impl<'a> Table<'a> {
 }
 
 /// Paths and instantiations mostly differ at their ends, so both are kept.
-fn cut(text: &str, width: usize) -> String {
+pub fn cut(text: &str, width: usize) -> String {
     fn take(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
         let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
         characters.take_while(fits).collect()

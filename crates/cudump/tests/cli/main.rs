@@ -23,3 +23,4 @@ mod shipping;
 #[cfg(unix)]
 mod terminal;
 mod text_cubins;
+mod tuning;

@@ -78,5 +78,5 @@ fn kernels(image: &Image<'_>) -> Result<Kernels, Error> {
     let kernels: HashMap<_, _> =
         kernel_names(&cubin).map_err(|error| error.within(image.location))?.into_iter().collect();
     let kernels = cubin.functions().filter(|function| kernels.contains_key(&function.section));
-    Ok(kernels.map(|kernel| (text(kernel.name), stubs.of(&kernel))).collect())
+    Ok(kernels.map(|kernel| (text(kernel.name), stubs.of(kernel.section))).collect())
 }

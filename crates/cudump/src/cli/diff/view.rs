@@ -1,0 +1,228 @@
+//! The summary of a diff, and its hunks.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use super::alignment::Kind;
+use super::hunks::Hunk;
+use super::{Change, Diff, TargetTotals};
+use crate::kernel::Summary;
+use crate::show::Column::{Left, Name, Right};
+use crate::show::{BOLD, Bytes, Cell, DIM, GOOD, LABEL, NAME, PLAIN, Screen, Table, count, grouped, list};
+
+const WORSE: Style = AnsiColor::Red.on_default();
+const NOTE_COLUMN: usize = 52;
+
+pub fn write_summary(diff: &Diff, has_failed: bool, top: usize, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    let total = |count: fn(&TargetTotals) -> usize| diff.targets.iter().map(count).sum::<usize>();
+    if diff.same || diff.targets.is_empty() {
+        let unchanged = total(|one| one.unchanged);
+        let is_known = unchanged > 0 && !has_failed;
+        return if is_known { writeln!(out, "no change in {}", count(unchanged, "kernel")) } else { Ok(()) };
+    }
+    targets(&diff.targets).write(out, screen)?;
+    // A target that came or went takes all its kernels with it.
+    let is_in_both = |kernel: &&Summary| {
+        diff.targets
+            .iter()
+            .any(|one| one.target == kernel.site.target && one.old_code_size > 0 && one.new_code_size > 0)
+    };
+    for (title, kernels) in [("added", &diff.added), ("removed", &diff.removed)] {
+        let mut targets: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
+        for kernel in kernels.iter().filter(is_in_both) {
+            targets.entry((&kernel.name.brief, &kernel.name.mangled)).or_default().push(&kernel.site.target);
+        }
+        let mut table = Table::new([Name(""), Name("")]).indented(2);
+        targets
+            .iter()
+            .take(top)
+            .for_each(|(name, targets)| table.row([Cell::styled(NAME, name.0), list(targets).into()]));
+        section(title, &table, targets.len(), top, out, screen)?;
+    }
+    if !diff.changed.is_empty() {
+        let mut changed: Vec<_> = diff.changed.iter().collect();
+        changed.sort_by_key(|change| Reverse(weight(change)));
+        section(
+            &format!("changed{}", trends(&diff.changed)),
+            &changes(&changed[..top.min(changed.len())]),
+            changed.len(),
+            top,
+            out,
+            screen,
+        )?;
+    }
+    Ok(())
+}
+
+fn section(
+    title: &str,
+    table: &Table<'_>,
+    rows: usize,
+    top: usize,
+    out: &mut dyn Write,
+    screen: Screen,
+) -> io::Result<()> {
+    if rows > 0 {
+        writeln!(out, "\n{}", screen.paint(BOLD, title))?;
+        table.write(out, screen)?;
+    }
+    if rows > top {
+        writeln!(out, "  {}", screen.paint(DIM, format_args!("and {} more; --top shows them", grouped(rows - top))))?;
+    }
+    Ok(())
+}
+
+fn targets(targets: &[TargetTotals]) -> Table<'static> {
+    let mut table = Table::new([
+        Left("target"),
+        Right("same"),
+        Right("changed"),
+        Right("added"),
+        Right("removed"),
+        Right("code"),
+        Left(""),
+    ]);
+    for one in targets {
+        let number = |number| if number == 0 { Cell::styled(DIM, "-") } else { grouped(number).into() };
+        let (size, verdict) = match (one.old_code_size, one.new_code_size) {
+            (0, new) => (new, "only in the new".into()),
+            (old, 0) => (old, "only in the old".into()),
+            (old, new) => (new, growth(old, new)),
+        };
+        let counts = [one.unchanged, one.changed, one.added, one.removed].map(number);
+        table.row([Cell::styled(NAME, &one.target)].into_iter().chain(counts).chain([Bytes(size).into(), verdict]));
+    }
+    table
+}
+
+fn trends(changed: &[Change]) -> String {
+    let trend = |what: &str, figure: fn(&Summary) -> u64| {
+        let moved = |order| changed.iter().filter(|one| figure(&one.new).cmp(&figure(&one.old)) == order).count();
+        let ways = [("up", moved(std::cmp::Ordering::Greater)), ("down", moved(std::cmp::Ordering::Less))];
+        let ways: Vec<_> =
+            ways.iter().filter(|way| way.1 > 0).map(|(way, count)| format!("{way} in {}", grouped(*count))).collect();
+        (!ways.is_empty()).then(|| format!("{what} {}", ways.join(" and ")))
+    };
+    let trends = [
+        trend("registers", |one| one.registers.into()),
+        trend("spills", Summary::spilled_bytes),
+        trend("occupancy", warps),
+    ];
+    let trends = list(trends.into_iter().flatten());
+    if changed.len() < 2 || trends.is_empty() { String::new() } else { format!(": {trends}") }
+}
+
+fn warps(kernel: &Summary) -> u64 {
+    kernel.occupancy.as_ref().map_or(0, |one| 100 * one.warps / one.max_warps)
+}
+
+/// What is most likely to change the speed comes first.
+fn weight(Change { old, new, kind, .. }: &Change) -> impl Ord {
+    let is_recast = old.stub != new.stub || old.tensor_cores != new.tensor_cores;
+    let spills = old.spilled_bytes().abs_diff(new.spilled_bytes());
+    (
+        is_recast,
+        spills,
+        warps(old).abs_diff(warps(new)),
+        old.registers.abs_diff(new.registers),
+        old.code_size.abs_diff(new.code_size),
+        *kind,
+    )
+}
+
+fn changes(changes: &[&Change]) -> Table<'static> {
+    type Figure = fn(&Summary) -> u64;
+    let figures: [(&str, Figure, bool); 5] = [
+        ("regs", |one| one.registers.into(), true),
+        ("spill bytes", Summary::spilled_bytes, true),
+        ("shared", |one| one.shared, true),
+        ("stack", |one| one.stack.unwrap_or(0), true),
+        ("occupancy %", warps, false),
+    ];
+    let figures: Vec<_> = figures
+        .into_iter()
+        .filter(|figure| changes.iter().any(|one| figure.1(&one.old) != figure.1(&one.new)))
+        .collect();
+    let columns = [Name("kernel"), Left("target")].into_iter().chain(figures.iter().map(|figure| Right(figure.0)));
+    let mut table = Table::new(columns.chain([Right("code"), Name("instructions")])).indented(2);
+    for change @ Change { old, new, .. } in changes {
+        let cells = figures.iter().map(|&(title, figure, is_cost)| {
+            let spell = |one: &Summary| {
+                format!("{}{}", if title == "spill bytes" && one.spills_estimated { "~" } else { "" }, figure(one))
+            };
+            match figure(old) == figure(new) {
+                true => Cell::styled(DIM, spell(new)),
+                false => Cell::styled(
+                    if (figure(new) > figure(old)) == is_cost { WORSE } else { GOOD },
+                    format!("{} → {}", spell(old), spell(new)),
+                ),
+            }
+        });
+        let start = [Cell::styled(NAME, &new.name.brief), new.site.target.as_str().into()];
+        table.row(start.into_iter().chain(cells).chain([growth(old.code_size, new.code_size), mix(change).into()]));
+    }
+    table
+}
+
+fn growth(old: u64, new: u64) -> Cell {
+    let percent = 100.0 * (new as f64 - old as f64) / old.max(1) as f64;
+    if old == new {
+        Cell::styled(DIM, "=")
+    } else {
+        Cell::styled(if new > old { WORSE } else { GOOD }, format!("{percent:+.1}%"))
+    }
+}
+
+fn mix(Change { old, new, kind, removed_instructions, added_instructions, .. }: &Change) -> String {
+    let classes: BTreeSet<_> = old.mix.keys().chain(new.mix.keys()).collect();
+    let count = |kernel: &Summary, class| kernel.mix.get(class).map_or(0, |&count| count as i64);
+    let mut moves: Vec<_> = classes
+        .into_iter()
+        .map(|class| (class, count(new, class) - count(old, class)))
+        .filter(|one| one.1 != 0)
+        .collect();
+    moves.sort_by_key(|one| (*one.0 != "tensor", Reverse(one.1.abs())));
+    match kind {
+        _ if old.stub != new.stub => if new.stub { "now a stub" } else { "was a stub" }.into(),
+        Kind::Scheduling => "only scheduling".into(),
+        Kind::Registers => "only registers".into(),
+        Kind::Resources => "the same operations".into(),
+        Kind::Instructions if moves.is_empty() => {
+            format!("{} differ, same mix", removed_instructions.max(added_instructions))
+        }
+        Kind::Instructions => list(moves.iter().take(3).map(|(class, change)| format!("{change:+} {class}"))),
+    }
+}
+
+pub fn hunks(kernel: &Summary, hunks: &[Hunk], screen: Screen) -> String {
+    let mut out = String::new();
+    for hunk in hunks {
+        let title = format!("@@ {}  {}", kernel.name.brief, kernel.site.target);
+        let place = screen.paint(DIM, format_args!("module {}", kernel.site.module));
+        out += &format!("\n{}  {place}\n", screen.paint(NAME.bold(), title));
+        for line in &hunk.lines {
+            let (sign, style) = match (line.old_address, line.new_address) {
+                (_, None) => ('-', WORSE),
+                (None, _) => ('+', GOOD),
+                _ => (' ', PLAIN),
+            };
+            if let Some(label) = &line.label {
+                out += &format!(
+                    "{}\n",
+                    screen.paint(if sign == ' ' { LABEL } else { style }, format_args!("{sign}      {label}:"))
+                );
+            }
+            let address = line.new_address.or(line.old_address).unwrap_or(0);
+            screen.push(style, &format!("{sign}{address:04x}    {}", line.text), &mut out);
+            if !line.note.is_empty() {
+                out += &" ".repeat(NOTE_COLUMN.saturating_sub(line.text.len()).max(2));
+                screen.push(DIM, &format!("// {}", line.note), &mut out);
+            }
+            out.push('\n');
+        }
+    }
+    out
+}

@@ -1,0 +1,149 @@
+//! The table of kernels, and the verdict of the gates.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+
+use super::Kernels;
+use crate::gpus::{Limit, Occupancy};
+use crate::kernel::{Summary, Traffic};
+use crate::show::Column::{Left, Name, Right};
+use crate::show::{BAD, Bytes, Cell, DIM, DOUBTFUL, GOOD, NAME, PLAIN, Screen, Table, count, list};
+
+/// A narrower terminal has room for the largest class alone.
+const WIDE_SCREEN: usize = 160;
+
+type Fill<'a> = &'a dyn Fn(&Summary) -> Cell;
+
+pub fn write(result: &Kernels, has_gates: bool, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    let kernels = &result.kernels;
+    if kernels.is_empty() {
+        return Ok(());
+    }
+    if !has_gates {
+        return table(kernels, out, screen);
+    }
+    let mut table = Table::new([Name(""), Left(""), Left(""), Name("")]);
+    for one in &result.offenders {
+        table.row([
+            Cell::styled(NAME, &one.name.brief),
+            one.site.target.as_str().into(),
+            one.reason.as_str().into(),
+            Cell::styled(DIM, &one.site),
+        ]);
+    }
+    table.write(out, screen)?;
+    let failed: HashSet<_> = result.offenders.iter().map(|one| (&one.name.mangled, &one.site)).collect();
+    match failed.len() {
+        0 if result.errors.is_empty() => {
+            writeln!(out, "{} {}", screen.paint(GOOD, "passed:"), count(kernels.len(), "kernel"))
+        }
+        0 => Ok(()),
+        failed => writeln!(out, "{} {failed} of {}", screen.paint(BAD, "failed:"), count(kernels.len(), "kernel")),
+    }
+}
+
+fn table(kernels: &[Summary], out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    let any = |has: fn(&Summary) -> bool| kernels.iter().any(has);
+    let mut spellings: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for one in kernels {
+        spellings.entry(&one.name.brief).or_default().insert(&one.name.demangled);
+    }
+    let mut identities = HashSet::new();
+    let has_repeats =
+        !kernels.iter().all(|one| identities.insert((&one.name.demangled, &one.site.target, &one.site.file)));
+    let has_files = kernels.iter().any(|one| one.site.file != kernels[0].site.file);
+    let classes = if screen.width.is_some_and(|width| width < WIDE_SCREEN) { 1 } else { 3 };
+
+    let name = |one: &Summary| {
+        let is_overloaded = spellings[&*one.name.brief].len() > 1;
+        let name = if is_overloaded { &one.name.demangled } else { &one.name.brief };
+        Cell::styled(if one.kernel { NAME } else { PLAIN }, name)
+    };
+    let module = |one: &Summary| format!("{}{}", one.site.module, if one.site.relocatable { "r" } else { "" }).into();
+    let columns: [(_, bool, Fill<'_>); 15] = [
+        (Name("kernel"), true, &name),
+        (Left("target"), true, &|one| one.site.target.as_str().into()),
+        (Right("regs"), true, &|one| one.registers.into()),
+        (Right("shared"), true, &|one| bytes(one.shared)),
+        (Right("stack"), true, &|one| one.stack.map_or(Cell::styled(DOUBTFUL, "open"), bytes)),
+        (Right("spill st/ld"), true, &|one| spills(one.spills, one.spills_estimated)),
+        (Right("in subs"), any(|one| one.subroutine_spills.total() > 0), &|one| {
+            spills(one.subroutine_spills, one.spills_estimated)
+        }),
+        (Right("other local"), any(|one| one.other_local.total() > 0), &|one| {
+            traffic(one.other_local, one.spills_estimated, DOUBTFUL)
+        }),
+        (Right("code"), true, &|one| Bytes(one.code_size).into()),
+        (Left("mix"), true, &|one| mix(one, classes)),
+        (Left("tensor"), any(|one| !one.tensor_cores.is_empty()), &|one| Cell::styled(GOOD, list(&one.tensor_cores))),
+        (Right("block"), true, &|one| one.occupancy.as_ref().map_or("".into(), |one| one.block_size.into())),
+        (Left("occupancy"), true, &|one| one.occupancy.as_ref().map_or("".into(), occupancy)),
+        (Right("module"), has_repeats, &module),
+        (Name("file"), has_files, &|one| Cell::styled(DIM, &one.site.file)),
+    ];
+    let columns: Vec<_> = columns.into_iter().filter(|column| column.1).collect();
+    let mut table = Table::new(columns.iter().map(|column| column.0));
+    kernels.iter().for_each(|kernel| table.row(columns.iter().map(|column| column.2(kernel))));
+    table.write(out, screen)?;
+
+    let counted = |has: fn(&&Summary) -> bool, what| {
+        Some(kernels.iter().filter(has).count()).filter(|&some| some > 0).map(|some| format!("{some} {what}"))
+    };
+    let totals = [
+        Some(count(kernels.len(), if any(|one| !one.kernel) { "function" } else { "kernel" })),
+        counted(|one| one.spilled_bytes() > 0, "with spills"),
+        counted(|one| !one.tensor_cores.is_empty(), "on tensor cores"),
+        counted(|one| one.stub, "stubs"),
+    ];
+    let estimates = if any(|one| one.spills_estimated) {
+        " ~ is an estimate: compilers before CUDA 12.6 do not tag spills."
+    } else {
+        ""
+    };
+    writeln!(
+        out,
+        "\n{}",
+        screen.paint(DIM, format_args!("{}. Memory is in bytes.{estimates}", list(totals.iter().flatten())))
+    )
+}
+
+fn bytes(count: u64) -> Cell {
+    if count == 0 { Cell::styled(DIM, "-") } else { count.into() }
+}
+
+fn spills(spills: Traffic, is_estimate: bool) -> Cell {
+    traffic(spills, is_estimate, BAD)
+}
+
+fn traffic(Traffic { stores, loads }: Traffic, is_estimate: bool, style: anstyle::Style) -> Cell {
+    match (stores + loads, is_estimate) {
+        (0, false) => Cell::styled(DIM, "-"),
+        (0, true) => Cell::styled(DIM, "~0"),
+        _ => Cell::styled(style, format_args!("{}{stores}/{loads}", if is_estimate { "~" } else { "" })),
+    }
+}
+
+fn mix(kernel: &Summary, classes: usize) -> Cell {
+    if kernel.stub {
+        return Cell::styled(DOUBTFUL, "stub");
+    }
+    let mut mix: Vec<_> = kernel.mix.iter().collect();
+    mix.sort_by_key(|class| Reverse(class.1));
+    list(mix.iter().take(classes).map(|(class, count)| format!("{}% {class}", 100 * *count / kernel.instructions)))
+        .into()
+}
+
+fn occupancy(occupancy: &Occupancy) -> Cell {
+    let limits =
+        occupancy.limited_by.iter().filter(|_| occupancy.warps < occupancy.max_warps).map(|limit| match limit {
+            Limit::Registers => "registers",
+            Limit::SharedMemory => "shared",
+            Limit::Barriers => "barriers",
+            Limit::Blocks => "blocks",
+            Limit::Warps => "block size",
+            Limit::LaunchBounds => "launch bounds",
+        });
+    let text = format!("{:3.0}% {}", 100.0 * occupancy.warps as f64 / occupancy.max_warps as f64, list(limits));
+    Cell::styled(if occupancy.blocks == 0 { BAD } else { PLAIN }, text.trim_end())
+}

@@ -1,0 +1,233 @@
+//! Lays out one function's listing.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::arrows;
+use crate::analysis::{LineTable, Row};
+use crate::kernel::{Function, LaunchShape, Line, Listing, SourceTexts, Summary, Unit, describe_schedule};
+use crate::show::{BAD, BOLD, DIM, DOUBTFUL, LABEL, PLAIN, Screen, count, list};
+
+const MAX_INDENTED_LOOPS: usize = 4;
+/// A longer instruction pushes its own note aside, and not all the others.
+const MAX_NOTE_COLUMN: usize = 52;
+const SPILL_PLACES: usize = 4;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const SCHEDULE_TITLES: [&str; 4] = ["stall", "wait  ", "rd", "wr"];
+
+pub struct View<'a> {
+    pub screen: Screen,
+    pub columns: Columns,
+    /// With these, source lines are shown.
+    pub sources: Option<&'a SourceTexts>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub schedule: bool,
+    pub live: bool,
+}
+
+enum Item<'a> {
+    Blank,
+    Label,
+    /// With how many calls lie between it and the function.
+    Source(&'a Row, usize),
+    Instruction,
+}
+
+impl View<'_> {
+    pub fn function(&self, unit: &Unit<'_>, function: &Function, listing: &Listing<'_>) -> String {
+        let (screen, lines) = (self.screen, &listing.lines);
+        let pressure = if self.columns.live { listing.pressure() } else { Vec::new() };
+        let peak = pressure.iter().copied().max();
+        let mut out = String::with_capacity(128 * lines.len());
+        self.heading(unit, function, listing, peak, &mut out);
+
+        let items = self.items(unit, function, lines);
+        let mut row_of = vec![[0; 2]; lines.len()];
+        for (row, (position, item)) in items.iter().enumerate() {
+            match item {
+                Item::Label => row_of[*position][0] = row,
+                Item::Instruction => row_of[*position][1] = row,
+                _ => {}
+            }
+        }
+        let branches = lines.iter().zip(&row_of).filter(|(line, _)| line.is_branch);
+        let branches = branches.flat_map(|(line, rows)| line.places.iter().map(|&place| (rows[1], row_of[place][0])));
+        let margins = arrows::margins(items.len(), branches);
+
+        let digits = lines.last().map_or(4, |line| format!("{:04x}", line.address).len());
+        let has_schedule = self.columns.schedule && listing.code.set.is_scheduled();
+        let mut titles = " ".repeat(digits);
+        SCHEDULE_TITLES.iter().filter(|_| has_schedule).for_each(|title| titles += &format!("  {title}"));
+        titles += if peak.is_some() { "   live" } else { "" };
+        if !titles.trim().is_empty() {
+            out += &format!("{}\n", screen.paint(DIM, &titles));
+        }
+        let guard_width = lines.iter().map(|line| line.guard.len()).max().unwrap_or(0).max(2) + 1;
+        let width = |line: &Line| indent(line) + line.operation.chars().count();
+        let note_column = lines.iter().map(width).filter(|&width| width <= MAX_NOTE_COLUMN).max().unwrap_or(0) + 2;
+
+        for ((position, item), margin) in items.iter().zip(&margins) {
+            let line = &lines[*position];
+            if let Item::Instruction = item {
+                screen.push(DIM, &format!("{:0digits$x}", line.address), &mut out);
+                if has_schedule {
+                    let cells =
+                        listing.code.instruction(*position).map(|one| describe_schedule(&one, "")).unwrap_or_default();
+                    cells
+                        .iter()
+                        .zip(SCHEDULE_TITLES)
+                        .for_each(|(cell, title)| out += &format!("  {cell:0$}", title.len()));
+                }
+                if let Some((&live, peak)) = pressure.get(*position).zip(peak) {
+                    let bar = BARS[live * (BARS.len() - 1) / peak.max(1)];
+                    screen.push(if live == peak { DOUBTFUL } else { PLAIN }, &format!("  {live:3} {bar}"), &mut out);
+                }
+            } else {
+                pad(titles.len(), &mut out);
+            }
+            out.push(' ');
+            screen.push(
+                if margin.trim().is_empty() { PLAIN } else { LABEL.effects(anstyle::Effects::new()) },
+                margin,
+                &mut out,
+            );
+            out.push(' ');
+            match *item {
+                Item::Blank => {}
+                Item::Label => {
+                    screen.push(LABEL, &format!("{}:", line.label.as_deref().unwrap_or_default()), &mut out);
+                    if line.starts_loop {
+                        screen.push(DIM, &format!("  loop, depth {}", line.depth), &mut out);
+                    }
+                }
+                Item::Source(row, calls) => {
+                    pad(guard_width + indent(line), &mut out);
+                    self.source(unit, row, calls, &mut out);
+                }
+                Item::Instruction => {
+                    pad(indent(line) + guard_width - 1 - line.guard.len(), &mut out);
+                    screen.push_guard(line.guard, &mut out);
+                    out.push(' ');
+                    screen.push_sass(line.class, &line.operation, &mut out);
+                    pad(note_column.saturating_sub(width(line)).max(2), &mut out);
+                    if !line.note.is_empty() {
+                        screen.push(
+                            if line.spill.is_some() { BAD } else { DIM },
+                            &format!("// {}", line.note),
+                            &mut out,
+                        );
+                    }
+                }
+            }
+            out.truncate(out.trim_end_matches(' ').len());
+            out.push('\n');
+        }
+        out + "\n"
+    }
+
+    fn heading(
+        &self,
+        unit: &Unit<'_>,
+        function: &Function,
+        listing: &Listing<'_>,
+        peak: Option<usize>,
+        out: &mut String,
+    ) {
+        let (screen, summary) = (self.screen, Summary::new(unit, function, LaunchShape::default()));
+        let title = format!("{}  {}", function.name.demangled, unit.site.target);
+        *out += &format!("{}  {}\n", screen.paint(BOLD, title), screen.paint(DIM, &unit.site));
+        let facts = [
+            (!function.is_kernel).then(|| "device function".into()),
+            summary.stub.then(|| screen.paint(DOUBTFUL, "a stub")),
+            Some(count(summary.instructions, "instruction")),
+            (summary.registers > 0).then(|| count(summary.registers as usize, "register")),
+            peak.map(|peak| format!("at most {peak} live")),
+            (summary.shared > 0).then(|| format!("{} B shared", summary.shared)),
+            summary.stack.filter(|&stack| stack > 0).map(|stack| format!("{stack} B stack")),
+            Some(screen.paint(if summary.spilled_bytes() > 0 { BAD } else { PLAIN }, summary.describe_spills())),
+        ];
+        *out += &format!("{}\n", list(facts.iter().flatten()));
+        if summary.spilled_bytes() > 0 {
+            *out += &format!("{}\n", screen.paint(PLAIN, spill_places(unit, function, listing)));
+        }
+        if let Some(sources) = self.sources {
+            let rows =
+                listing.lines.iter().flat_map(|line| unit.places(LineTable::Source, function.section, line.address));
+            let files: BTreeMap<_, _> = rows.map(|row| (row.file, row)).collect();
+            let paths: BTreeSet<_> = files.values().map(|row| unit.source_path(row)).collect();
+            let texts: Vec<_> =
+                paths.iter().filter_map(|path| Some(sources.get(path)?.path.display().to_string())).collect();
+            let note = match paths.first() {
+                None => "no line information".into(),
+                Some(path) if texts.is_empty() => format!("no source text: {path} is not under --source-root"),
+                Some(_) => format!("source text from {}", list(texts)),
+            };
+            *out += &format!("{}\n", screen.paint(DIM, note));
+        }
+        out.push('\n');
+    }
+
+    /// Each with the position of the line that it belongs to.
+    fn items<'a>(&self, unit: &'a Unit<'_>, function: &Function, lines: &[Line]) -> Vec<(usize, Item<'a>)> {
+        let mut items = Vec::with_capacity(lines.len());
+        let mut shown: Vec<&Row> = Vec::new();
+        for (position, line) in lines.iter().enumerate() {
+            items.extend(line.starts_subroutine.then_some((position, Item::Blank)));
+            items.extend(line.label.as_ref().map(|_| (position, Item::Label)));
+            if self.sources.is_some() {
+                let mut places: Vec<_> = unit.places(LineTable::Source, function.section, line.address).collect();
+                places.reverse();
+                let same = places.iter().zip(&shown).take_while(|(a, b)| (a.file, a.line) == (b.file, b.line)).count();
+                // Back in a caller, its line is shown again.
+                let same = if places.len() == shown.len() { same } else { same.min(places.len().saturating_sub(1)) };
+                items.extend(
+                    places.iter().enumerate().skip(same).map(|(calls, row)| (position, Item::Source(row, calls))),
+                );
+                shown = places;
+            }
+            items.push((position, Item::Instruction));
+        }
+        items
+    }
+
+    fn source(&self, unit: &Unit<'_>, row: &Row, calls: usize, out: &mut String) {
+        let inlining = if calls == 0 { String::new() } else { format!("{}inlined ", "  ".repeat(calls.min(8))) };
+        self.screen.push(DIM, &format!("// {inlining}{}  ", unit.describe_place(row)), out);
+        let text = self.sources.and_then(|sources| sources.get(&unit.source_path(row)));
+        let text = text.as_ref().and_then(|text| text.line(row.line)).unwrap_or_default();
+        self.screen.push(anstyle::Style::new().italic(), text.trim(), out);
+    }
+}
+
+fn spill_places(unit: &Unit<'_>, function: &Function, listing: &Listing<'_>) -> String {
+    let mut places: BTreeMap<String, (u32, usize)> = BTreeMap::new();
+    for (line, spill) in listing.lines.iter().filter_map(|line| Some((line, line.spill?))) {
+        // The outermost line is the one in the kernel's own source.
+        if let Some(row) = unit.places(LineTable::Source, function.section, line.address).last() {
+            let (bytes, depth) = places.entry(unit.describe_place(row)).or_default();
+            (*bytes, *depth) = (*bytes + spill.bytes, line.depth.max(*depth));
+        }
+    }
+    let mut places: Vec<_> = places.into_iter().collect();
+    places.sort_by_key(|&(_, (bytes, depth))| Reverse((depth, bytes)));
+    let describe = |(place, (bytes, depth)): &(String, (u32, usize))| {
+        format!("{place} ({bytes} B{})", if *depth > 0 { ", in a loop" } else { "" })
+    };
+    let more = places.len().saturating_sub(SPILL_PLACES);
+    let more = (more > 0).then(|| count(more, "other line"));
+    match places.is_empty() {
+        true => "to see where it spills, build with -lineinfo".into(),
+        false => format!("spills at {}", list(places.iter().take(SPILL_PLACES).map(describe).chain(more))),
+    }
+}
+
+fn indent(line: &Line) -> usize {
+    2 * line.depth.min(MAX_INDENTED_LOOPS)
+}
+
+fn pad(count: usize, out: &mut String) {
+    out.extend(std::iter::repeat_n(' ', count));
+}

@@ -1,0 +1,133 @@
+//! `cudump diff`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{EXIT, FIXED, SHAPES, SPILL, assert_error, branch, json, kernel, squeezed, subtract, word};
+use crate::build::{self, Entry, NOP, elf_object, fatbin};
+use crate::run::{Folder, Run, SAMPLE};
+
+fn diff(options: &str, old: &[u8], new: &[u8]) -> Run {
+    let folder = Folder::with_input(old);
+    fs::write(folder.path("new"), new).unwrap();
+    folder.run(&format!("diff input new {options}"))
+}
+
+/// The kind of the only change, and its lines.
+fn change(options: &str, old: &[[u8; 16]], new: &[[u8; 16]]) -> Option<(Value, Vec<String>)> {
+    let run = diff(&format!("--json -U 0 {options}"), &kernel(old), &kernel(new));
+    let change = json(&run)["changed"].get(0).cloned();
+    assert_eq!(run.status, i32::from(change.is_some()));
+    let line = |line: &Value| {
+        format!("{}{}", if line["new_address"].is_null() { '-' } else { '+' }, line["text"].as_str().unwrap())
+    };
+    change.map(|change| {
+        let hunks = change["hunks"].as_array().unwrap().iter();
+        (change["kind"].clone(), hunks.flat_map(|hunk| hunk["lines"].as_array().unwrap()).map(line).collect())
+    })
+}
+
+#[test]
+fn a_rebuild_in_another_folder_is_no_change() {
+    let moved = include_bytes!("shapes-moved.cubin");
+    assert_ne!(SHAPES, moved);
+    assert_eq!(diff("", SHAPES, moved).success(), "no change in 4 kernels\n");
+}
+
+#[test]
+fn an_edit_shows_in_just_its_kernel_and_not_in_what_it_moved() {
+    let run = diff("--ignore registers,scheduling", SHAPES, include_bytes!("shapes-edited.cubin"));
+    let text = squeezed(&run.stdout);
+    assert!(
+        run.status == 1 && text.contains("\nsm_90 3 1 - - ") && text.contains("\ncrowded sm_90 = +1 fp32\n"),
+        "{text}"
+    );
+    assert!(text.lines().filter(|line| line.starts_with("@@")).all(|line| line.starts_with("@@ crowded sm_90")));
+    let changed: Vec<_> = text.lines().filter(|line| line.starts_with(['+', '-'])).collect();
+    assert!(changed.contains(&"+0290 FADD R7, R12, 2"), "{text}");
+    assert!(!changed.iter().any(|line| ["BRA", "CALL", "MOV R28"].iter().any(|moved| line.contains(moved))), "{text}");
+}
+
+#[test]
+fn the_summary_has_the_figures() {
+    let text = squeezed(&diff("--summary", SPILL, FIXED).stdout);
+    assert!(
+        text.contains("\nfilter sm_90 32 → 48 236 → 0 80 → 0 100 → 62 -20.8% -55 local") && !text.contains("@@"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_branch_changes_when_it_leads_elsewhere_and_not_when_its_target_moves() {
+    let (a, b) = (subtract(0, 1, 2), word(0x0f00_0000_3039_0008_7802));
+    let old = [branch(1), a, b, EXIT];
+    assert_eq!(change("", &old, &[branch(2), NOP, a, b, EXIT]).unwrap().1, ["+NOP"]);
+    assert_eq!(change("", &old, &[branch(2), a, b, EXIT]).unwrap().1, ["-@P0 BRA .L1", "+@P0 BRA .L1"]);
+}
+
+#[test]
+fn renaming_can_be_ignored_but_other_sources_cannot() {
+    let old = [subtract(0, 1, 2), subtract(3, 0, 1), EXIT];
+    let renamed = [subtract(5, 6, 7), subtract(8, 5, 6), EXIT];
+    assert_eq!(change("", &old, &renamed).unwrap().0, "registers");
+    assert_eq!(change("--ignore registers", &old, &renamed), None);
+    let swapped = [subtract(5, 6, 7), subtract(8, 6, 5), EXIT];
+    assert_eq!(
+        change("--ignore registers", &old, &swapped).unwrap(),
+        (json!("instructions"), vec!["-FADD R3, R0, -R1".into(), "+FADD R8, R6, -R5".into()])
+    );
+    // The text of the second line is the same, but its R0 is no longer the first one's result.
+    let cut_off = [subtract(4, 1, 2), subtract(3, 0, 1), EXIT];
+    assert_eq!(change("--ignore registers", &old, &cut_off).unwrap().0, "instructions");
+}
+
+#[test]
+fn scheduling_can_be_ignored() {
+    let mut slower = subtract(0, 1, 2);
+    (slower[13], slower[15]) = (slower[13] | 0x8, 0x4);
+    let (old, new) = ([subtract(0, 1, 2), EXIT], [slower, EXIT]);
+    assert_eq!(
+        change("", &old, &new).unwrap(),
+        (json!("scheduling"), vec!["-FADD R0, R1, -R2".into(), "+FADD R0, R1.reuse, -R2".into()])
+    );
+    assert_eq!(change("--ignore scheduling", &old, &new), None);
+}
+
+#[test]
+fn repeated_names_pair_by_module_and_by_content() {
+    let module =
+        |register| fatbin(&[Entry { payload: kernel(&[subtract(register, 1, 2), EXIT]), ..Entry::cubin(80, "") }]);
+    let library = |registers: &[u128]| {
+        elf_object(&[(".nv_fatbin", &registers.iter().flat_map(|&one| module(one)).collect::<Vec<_>>())])
+    };
+    diff("", &library(&[3, 4]), &library(&[4, 3])).success();
+    let result = json(&diff("--json", &library(&[3, 4, 5]), &library(&[3, 6, 7])));
+    let modules: Vec<_> = result["changed"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|one| json!([one["old"]["module"], one["new"]["module"]]))
+        .collect();
+    assert_eq!(modules, [json!([2, 2]), json!([3, 3])]);
+    let result = json(&diff("--json", &library(&[3, 4]), &library(&[9, 3, 4])));
+    assert_eq!((&result["added"][0]["module"], &result["changed"]), (&json!(1), &json!([])));
+}
+
+#[test]
+fn kernels_and_whole_targets_come_and_go() {
+    let old = fatbin(&[Entry::cubin(75, "kept"), Entry::cubin(80, "kept"), Entry::cubin(80, "gone")]);
+    let run = diff("", &old, &fatbin(&[Entry::cubin(80, "kept"), Entry::cubin(80, "fresh")]));
+    let expected =
+        "sm_75 - - - 1 16 B only in the old\nsm_80 1 - 1 1 32 B =\n\nadded\nfresh sm_80\n\nremoved\ngone sm_80\n";
+    assert!(run.status == 1 && squeezed(&run.stdout).ends_with(expected), "{run:?}");
+    diff("-k kept --arch 80", &old, &build::cubin(80, "kept")).success();
+}
+
+#[test]
+fn an_error_is_neither_the_same_nor_different() {
+    assert_error(diff("-k nothing", SAMPLE, SAMPLE), "no kernel matches 'nothing'");
+    let run = diff("", SAMPLE, &SAMPLE[..SAMPLE.len() - 100]);
+    assert!(run.status == 2 && run.stderr.starts_with("error: new: ") && !run.stdout.contains("no change"), "{run:?}");
+    assert_error(Folder::with_input(SAMPLE).run("diff input missing"), "missing");
+}

@@ -1,0 +1,175 @@
+//! `cudump sass` and `cudump ptx`.
+
+use std::fs;
+
+use super::{EXIT, HOSTILE, KEPLER, SHAPES, SPILL, assert_error, branch, cudump, kernel, squeezed, subtract, word};
+use crate::build::{self, NOP};
+use crate::run::{Folder, SAMPLE};
+use crate::text_cubins;
+
+const SOURCE: &str = include_str!("shapes.cu");
+
+#[track_caller]
+fn assert_lines(text: &str, lines: &[&str]) {
+    let text = squeezed(text);
+    lines.iter().for_each(|line| assert!(text.contains(&format!("{line}\n")), "{line} is not in {text}"));
+}
+
+#[test]
+fn constants_have_names() {
+    let names =
+        ["// blockDim.y", "// param 2 (int)", "// param 1 (double*)", "// gains + 8", "&calls", "// stack start"];
+    for cubin in [SHAPES, KEPLER] {
+        assert_lines(&cudump("sass", cubin).success(), &names);
+    }
+    assert_lines(&cudump("sass", KEPLER).success(), &["c[0x0][0x14c] // param 1 (double*), high half"]);
+    for arch in [80, 90, 120] {
+        assert_lines(
+            &cudump(&format!("sass -k saxpy --arch {arch}"), SAMPLE).success(),
+            &["// blockDim.x", "// param 3"],
+        );
+    }
+}
+
+#[test]
+fn moves_show_their_floats() {
+    for cubin in [SHAPES, KEPLER] {
+        assert_lines(
+            &cudump("sass -k nested", cubin).success(),
+            &["0x42c80000 // f32 100.0", "0x3fb99999 // f64 0.1 with R6"],
+        );
+    }
+    let as_halves = word(0x01ff_42c8_0000_ff07_7435);
+    let integer = word(0x0f00_0000_3039_0008_7802);
+    let lines = ["HFMA2.MMA R7, -RZ, RZ, 3.390625, 0 // 0x42c80000, f32 100.0", "MOV R8, 0x3039"];
+    assert_lines(&cudump("sass", &kernel(&[as_halves, integer, EXIT])).success(), &lines);
+}
+
+#[test]
+fn loops_nest_and_branches_have_arrows() {
+    let code = [NOP, subtract(0, 1, 2), branch(-2), branch(-4), EXIT, branch(-1), NOP];
+    let expected = "
+     ┌─> .L1:  loop, depth 1
+0000 │         NOP
+     │┌> .L2:  loop, depth 2
+0010 ││          FADD R0, R1, -R2
+0020 │└─     @P0 BRA .L2
+0030 └──   @P0 BRA .L1
+0040         EXIT
+";
+    let text = cudump("sass", &kernel(&code)).success();
+    assert!(text.contains(expected), "{text}");
+}
+
+#[test]
+fn a_branch_back_from_code_out_of_line_is_no_loop() {
+    let text = cudump("sass", &kernel(&[branch(2), NOP, EXIT, NOP, branch(-4), EXIT])).success();
+    assert!(text.contains("BRA .L1") && !text.contains("loop"), "{text}");
+}
+
+#[test]
+fn spills_point_to_their_lines_and_subroutines_have_names() {
+    let text = cudump("sass -k crowded", SHAPES).success();
+    assert_lines(
+        &text,
+        &[
+            "// spill store at shapes.cu:27",
+            "// spill load at shapes.cu:29",
+            "CALL.REL.NOINC mix",
+            "mix:",
+            "// return address",
+        ],
+    );
+    assert!(text.contains("\nspills at shapes.cu:17 (20 B, in a loop), "), "{text}");
+    assert!(cudump("sass -k crowded", KEPLER).success().contains("// likely spill store at shapes.cu:"));
+}
+
+#[test]
+fn scheduling_and_live_registers() {
+    let text = cudump("sass --live", &kernel(&[subtract(0, 1, 2), subtract(0, 0, 3), EXIT])).success();
+    assert_lines(&text, &["0000 3 █ FADD R0, R1, -R2", "0010 2 ▅ FADD R0, R0, -R3", "0020 0 ▁ EXIT"]);
+    let text = cudump("sass --sched -k hidden", SHAPES).success();
+    assert_lines(
+        &text,
+        &["stall wait rd wr", "0040 5y 0 IMAD.WIDE.U32 R2, R5, 0x4, R2", "0050 1 2 LDG.E R0, desc[UR4][R2.64]"],
+    );
+}
+
+#[test]
+fn source_text_is_read_when_asked_however_it_was_saved() {
+    let folder = Folder::with_input(SHAPES);
+    let utf_16: Vec<u8> = format!("\u{feff}{SOURCE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for text in [SOURCE.into(), format!("\u{feff}{}", SOURCE.replace('\n', "\r\n")).into_bytes(), utf_16] {
+        fs::write(folder.path("shapes.cu"), text).unwrap();
+        let lines = ["// shapes.cu:9 atomicAdd(&calls, 1);", "// inlined device_atomic_functions.hpp:107"];
+        assert_lines(&folder.run("sass input --source").success(), &lines);
+    }
+    assert!(!folder.run("sass input").success().contains("atomicAdd"));
+    assert_error(folder.run("sass input --source-root nowhere"), "cannot use nowhere as the source root");
+    let run = cudump("sass --source -k saxpy", SAMPLE);
+    assert!(run.status == 0 && run.stderr.contains("build it with -lineinfo"), "{run:?}");
+}
+
+#[test]
+fn no_path_leads_out_of_the_source_root() {
+    let recording = |path: &str| {
+        let mut cubin = SPILL.to_vec();
+        let places: Vec<_> = memchr::memmem::find_iter(SPILL, b"spill.cu\0").collect();
+        places.iter().for_each(|&at| cubin[at..at + 8].copy_from_slice(path.as_bytes()));
+        cubin
+    };
+    let shown = |path: &str, prepare: &dyn Fn(&Folder)| {
+        let folder = Folder::with_input(&recording(path));
+        fs::create_dir(folder.path("root")).unwrap();
+        fs::write(folder.path("up.cu"), "secret\n".repeat(30)).unwrap();
+        prepare(&folder);
+        folder.run("sass input --source-root root").success()
+    };
+    assert!(shown("../up.cu", &|_| ()).contains("no source text: ../up.cu is not under --source-root"));
+    #[cfg(unix)]
+    assert!(
+        !shown("spill.cu", &|folder| std::os::unix::fs::symlink("../up.cu", folder.path("root/spill.cu")).unwrap())
+            .contains("secret")
+    );
+    // A file that was built elsewhere is found by the end of its path.
+    let text = shown("/a/in.cu", &|folder| fs::write(folder.path("root/in.cu"), "\x1b[2J\n".repeat(30)).unwrap());
+    assert!(text.contains("in.cu:8  \\u{1b}[2J") && !text.contains('\x1b'), "{text}");
+}
+
+#[test]
+fn colour_changes_no_text_and_names_stay_text() {
+    let strip = |text: &str| {
+        text.split('\x1b')
+            .enumerate()
+            .map(|(index, part)| if index == 0 { part } else { part.split_once('m').unwrap().1 })
+            .collect::<String>()
+    };
+    for (line, input) in [("sass --live", SHAPES), ("ptx", SAMPLE), ("sass", &build::cubin(80, HOSTILE))] {
+        let (plain, coloured) =
+            (cudump(line, input).success(), cudump(&format!("{line} --color always"), input).success());
+        assert!(!plain.contains('\x1b') && coloured.contains('\x1b'));
+        assert_eq!(squeezed(&strip(&coloured)), squeezed(&plain));
+    }
+}
+
+#[test]
+fn tesla_has_its_exit_flag() {
+    assert_lines(
+        &cudump("sass --live --sched", text_cubins::SMALL.as_bytes()).success(),
+        &["GST.U32 global14[R0], R1; exit"],
+    );
+}
+
+#[test]
+fn ptx_is_selected_like_machine_code() {
+    let text = cudump("ptx -k saxpy --arch 80", SAMPLE).success();
+    assert!(text.starts_with("// saxpy  compute_80  input, module 1\n.visible .entry saxpy(\n\t.param"), "{text}");
+    assert!(text.contains("\n\tfma.rn.f32") && !text.contains("block_sum"), "{text}");
+    assert!(cudump("ptx", SAMPLE).success().contains("\n.target sm_80\n"));
+    assert_error(cudump("ptx -k blocksum", SAMPLE), "the nearest names are block_sum");
+    assert_error(
+        cudump("ptx --arch 90", SAMPLE),
+        "there is no PTX for compute_90; there is sm_80, sm_90a, sm_120, compute_80",
+    );
+    assert_error(cudump("ptx", SPILL), "there is no PTX; there is sm_90");
+}
