@@ -3,18 +3,14 @@
 //! This crate is the command. To read CUDA binaries from Rust, use `cudump-binary` and `cudump-sass`.
 
 mod analysis;
-#[allow(dead_code, unused_imports)]
 mod cli;
 mod code_name;
 mod console;
 mod cuobjdump;
-#[allow(dead_code, unused_imports)]
 mod gpus;
-#[allow(dead_code, unused_imports)]
 mod inputs;
 mod kernel;
 mod listing;
-#[allow(dead_code)]
 mod names;
 mod nvdisasm;
 mod nvprune;
@@ -23,7 +19,6 @@ mod ordered;
 mod release;
 mod replacement;
 mod shares;
-#[allow(dead_code, unused_imports)]
 mod show;
 mod text;
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use cudump_binary::{Target, Variant};
 
 use crate::console::{Outcome, Stop};
-use crate::inputs::{Image, Module};
 use crate::kernel::{LaunchShape, SourceTexts};
 use crate::show::Bytes;
 
@@ -79,10 +78,6 @@ impl Selection {
     pub fn takes(&self, target: Target) -> bool {
         let takes = |wanted: &Target| *wanted == target || *wanted == Target { variant: Variant::Plain, ..target };
         self.arch.is_empty() || self.arch.iter().any(takes)
-    }
-
-    pub fn images<'a>(&self, module: &Module<'a>) -> impl Iterator<Item = Image<'a>> {
-        module.images(self.all).filter(|image| self.takes(image.target))
     }
 }
 

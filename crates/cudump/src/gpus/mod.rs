@@ -61,7 +61,8 @@ impl Gpu {
 
     /// `A100, A30`.
     pub fn examples(&self) -> String {
-        self.names[..self.names.len().min(3)].join(", ")
+        let lists = (1..=self.names.len().min(3)).map(|count| self.names[..count].join(", "));
+        lists.rev().find(|list| list.len() <= 24).unwrap_or_default()
     }
 
     /// `8.9`.

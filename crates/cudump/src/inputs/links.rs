@@ -92,8 +92,35 @@ impl<'a> Links<'a> {
             }
         }
         self.takers.into_values().flatten().for_each(|module| self.modules[module].is_incomplete = true);
-        self.modules
+        self.modules.into_iter().flat_map(separate).collect()
     }
+}
+
+/// The names of two links run together where their objects are neighbours. Their kernels may still tell them apart.
+fn separate(module: Module<'_>) -> Vec<Module<'_>> {
+    let Some(owners) = (module.linked.len() > 1 && !module.is_incomplete).then(|| owners(&module)).flatten() else {
+        return vec![module];
+    };
+    let mut modules: Vec<_> =
+        module.linked.into_iter().map(|part| Module::new(Origin::Registered, vec![part], Vec::new())).collect();
+    module.relocatable.into_iter().zip(owners).for_each(|(part, owner)| modules[owner].relocatable.push(part));
+    modules
+}
+
+/// For each relocatable part, the one linked part that has its kernels.
+fn owners(module: &Module<'_>) -> Option<Vec<usize>> {
+    let mut by_kernel = HashMap::new();
+    for (index, part) in module.linked.iter().enumerate() {
+        for kernel in part.contents().ok()?.kernels {
+            by_kernel.entry(kernel).and_modify(|owner| *owner = None).or_insert(Some(index));
+        }
+    }
+    let owner = |part: &Part<'_>| {
+        let owners: HashSet<_> =
+            part.contents().ok()?.kernels.iter().filter_map(|name| *by_kernel.get(name)?).collect();
+        owners.iter().next().copied().filter(|_| owners.len() == 1)
+    };
+    module.relocatable.iter().map(owner).collect()
 }
 
 impl<'a> Names<'a> {

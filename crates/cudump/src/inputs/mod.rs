@@ -34,8 +34,6 @@ pub enum Found {
 /// Where a file is, and how large.
 #[derive(Debug, Clone)]
 pub struct Place {
-    /// Which of the inputs it is from.
-    pub input: usize,
     /// The file on disk: the file itself, or the package that it is in.
     pub path: PathBuf,
     /// The names that lead to it through packages, outermost first.

@@ -24,7 +24,7 @@ pub fn walk(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Fou
     let (inputs, progress) = (inputs.to_vec(), progress.clone());
     let started = thread::Builder::new().spawn(move || {
         let send = |found| sender.send(found).map_err(|_| Dropped);
-        inputs.iter().enumerate().try_for_each(|(index, path)| input(index, path, &progress, &send))
+        inputs.iter().try_for_each(|path| input(path, &progress, &send))
     });
     let end = iter::once_with(move || match started {
         Ok(thread) => thread.join().map_or_else(|panic| panic::resume_unwind(panic), |_| None),
@@ -42,8 +42,8 @@ pub fn files(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Re
     })
 }
 
-fn input(input: usize, path: &Path, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
-    let place = Place { input, path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None };
+fn input(path: &Path, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
+    let place = Place { path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None };
     if path == Path::new("-") {
         let place = Place { path: "stdin".into(), ..place };
         return opened(spool(io::stdin().lock()), place, progress, send);

@@ -18,6 +18,8 @@ pub enum Column<'a> {
     Right(&'a str),
     /// To the left, and cut in the middle where the terminal is too narrow.
     Name(&'a str),
+    /// The last column, which goes on in further lines where the terminal is too narrow.
+    Words(&'a str),
 }
 
 /// Any text is one.
@@ -49,7 +51,9 @@ impl<'a> Table<'a> {
     /// If no column has a title, there is no line of titles.
     pub fn new(columns: impl IntoIterator<Item = Column<'a>>) -> Self {
         let columns: Vec<_> = columns.into_iter().collect();
-        let title = |&(Column::Left(title) | Column::Right(title) | Column::Name(title))| Cell::styled(DIM, title);
+        let title = |&(Column::Left(title) | Column::Right(title) | Column::Name(title) | Column::Words(title))| {
+            Cell::styled(DIM, title)
+        };
         let titles: Vec<_> = columns.iter().map(title).collect();
         let rows = titles.iter().any(|title| !title.text.is_empty()).then_some(titles).into_iter().collect();
         Self { columns, rows, indent: 0 }
@@ -68,6 +72,13 @@ impl<'a> Table<'a> {
         for row in &self.rows {
             let (mut line, mut owed) = (String::new(), self.indent);
             for ((cell, column), &width) in row.iter().zip(&self.columns).zip(&widths) {
+                if let (Column::Words(_), true) = (column, cell.text.width() > width) {
+                    let lines =
+                        textwrap::wrap(&cell.text, width).into_iter().map(|text| screen.paint(cell.style, text));
+                    let start = self.indent + widths[..widths.len() - 1].iter().map(|width| width + GAP).sum::<usize>();
+                    line += &(" ".repeat(owed) + &lines.collect::<Vec<_>>().join(&format!("\n{:start$}", "")));
+                    break;
+                }
                 let text = cut(&cell.text, width);
                 let padding = width.saturating_sub(text.width());
                 let before = if let Column::Right(_) = column { padding } else { 0 };
@@ -88,7 +99,12 @@ impl<'a> Table<'a> {
             |index| self.rows.iter().filter_map(|row| row.get(index)).map(|cell: &Cell| cell.text.width()).max();
         let mut widths: Vec<_> = (0..self.columns.len()).map(|index| width(index).unwrap_or(0)).collect();
         let total = self.indent + widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
-        for _ in screen.width.unwrap_or(total)..total {
+        let mut excess = total - screen.width.unwrap_or(total).min(total);
+        if let (Some(Column::Words(_)), Some(width)) = (self.columns.last(), widths.last_mut()) {
+            let less = excess.min(width.saturating_sub(MIN_WIDTH));
+            (*width, excess) = (*width - less, excess - less);
+        }
+        for _ in 0..excess {
             let names = widths.iter_mut().zip(&self.columns).filter(|(_, column)| matches!(column, Column::Name(_)));
             match names.map(|(width, _)| width).max().filter(|width| **width > MIN_WIDTH) {
                 Some(widest) => *widest -= 1,
@@ -125,5 +141,14 @@ mod tests {
         table.write(&mut text, Screen { has_color: false, width: Some(28) }).unwrap();
         let expected = "name                    size\na_kernel_with…t, 128>      7\n核\\u{1b}               12345\n";
         assert_eq!(String::from_utf8(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn words_go_on_under_their_column() {
+        let mut table = Table::new([Column::Left(""), Column::Words("")]).indented(1);
+        table.row(["PTX".into(), "compute_75, compute_80, compute_86".into()]);
+        let mut text = Vec::new();
+        table.write(&mut text, Screen { has_color: false, width: Some(30) }).unwrap();
+        assert_eq!(text, b" PTX  compute_75, compute_80,\n      compute_86\n");
     }
 }

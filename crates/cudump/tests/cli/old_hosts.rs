@@ -209,6 +209,19 @@ fn a_small_file_cannot_stand_for_any_amount_of_code() {
 }
 
 #[test]
+fn the_shipping_commands_read_it_too() {
+    let program = cuda_3().elf_program();
+    let folder = Folder::with_input(&program);
+    let json = |line| serde_json::from_str::<serde_json::Value>(&folder.run(line).success()).unwrap();
+    let input = &json("info --json input")["inputs"][0];
+    assert!(input["kernels"] == 1 && input["linked"]["fatbins"] == 1 && input["in_data"]["fatbins"] == 0, "{input}");
+    assert_eq!(json("size --json input")["total"]["stored"], program.len());
+    assert_eq!(json("runs-on --json --gpu 1.3,2.1 --no-jit input")["runs"], true);
+    folder.run("extract input").success();
+    assert_eq!(folder.new_files()["input.1.sm_10.cubin"], SMALL.as_bytes());
+}
+
+#[test]
 fn cuda_4_0_has_its_fatbin_among_other_data() {
     let mut data =
         Data { bytes: fields(&[(0x4662_43b1, 4), (1, 4), (0, 8), (0, 8)]), pointers: Vec::new(), pointer_size: 8 };

@@ -8,7 +8,7 @@ use cudump_binary::Variant;
 use super::summary::{Code, Row, Summary};
 use super::{File, Info, Input};
 use crate::gpus::Gpu;
-use crate::show::Column::{Left, Name, Right};
+use crate::show::Column::{Left, Name, Right, Words};
 use crate::show::{BOLD, Bytes, Cell, DIM, DOUBTFUL, NAME, PLAIN, Screen, Table, count, grouped, list, percent};
 
 const FILES_SHOWN: usize = 8;
@@ -42,7 +42,7 @@ pub fn write(info: &Info, all: bool, out: &mut dyn Write, screen: Screen) -> io:
 
 fn facts(input: &Input) -> Table<'static> {
     let summary = &input.summary;
-    let mut table = Table::new([Left(""), Name("")]).indented(2);
+    let mut table = Table::new([Left(""), Words("")]).indented(2);
     let mut fact = |label: &str, text: String| table.row([Cell::styled(DIM, label), text.into()]);
     let installed = if input.installed_size == input.size {
         String::new()
@@ -99,7 +99,7 @@ fn facts(input: &Input) -> Table<'static> {
 
 fn targets<'a>(title: &'a str, code: &Code) -> Table<'a> {
     let mut table =
-        Table::new([Left(title), Right("fatbins"), Right("stored"), Right("unpacked"), Name("for")]).indented(2);
+        Table::new([Left(title), Right("fatbins"), Right("stored"), Right("unpacked"), Words("for")]).indented(2);
     let all = code.fatbins - code.empty_fatbins;
     for row in &code.targets {
         let fatbins = match row.fatbins {
@@ -143,7 +143,7 @@ fn gpus(row: &Row, code: &Code) -> String {
 }
 
 fn files(files: &[File], all: bool) -> Table<'static> {
-    let mut table = Table::new([Name("file"), Right("device code"), Right("kernels"), Name("targets")]).indented(2);
+    let mut table = Table::new([Name("file"), Right("device code"), Right("kernels"), Words("targets")]).indented(2);
     let mut files: Vec<_> = files.iter().collect();
     files.sort_by_key(|file| Reverse(file.summary.stored()));
     let shown = if all || files.len() <= FILES_SHOWN + 1 { files.len() } else { FILES_SHOWN };

@@ -94,7 +94,10 @@ impl<'j> Judge<'j, '_> {
 
         let finding = (verdict != Verdict::Native && !question.gpus.is_empty()).then(|| {
             let targets = reasons::targets(module);
-            let (reason, message) = reasons::explain(&load, &targets, gpu, question);
+            let (reason, mut message) = reasons::explain(&load, &targets, gpu, question);
+            if module.linked.len() > 1 {
+                message += " (this is one or more of several device links, which the file does not tell apart)";
+            }
             let (location, source) = (module.location().to_string(), module.source());
             let kernels = ordered::map(&kernels, |name| Kernel::new(name));
             Finding {

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Answer, Arguments, Kernel, Question, RunsOn, Tally};
 use crate::gpus::Verdict;
 use crate::names;
-use crate::show::Column::{Left, Name, Right};
+use crate::show::Column::{Left, Name, Right, Words};
 use crate::show::{BAD, BOLD, Cell, DIM, DOUBTFUL, GOOD, NAME, Screen, Table, count, grouped, list};
 
 const GROUPS_SHOWN: usize = 8;
@@ -93,7 +93,9 @@ impl View<'_> {
             Verdict::Jit => "runs after JIT compilation",
             other => word(other),
         };
-        let names = Some(answer.gpu.examples()).filter(|names| !names.is_empty()).map(|names| format!(" ({names})"));
+        let names = Some(list(answer.names.iter().take(2)))
+            .filter(|names| !names.is_empty())
+            .map(|names| format!(" ({names})"));
         let (gpu, verdict) = (self.screen.paint(BOLD, answer.gpu), self.screen.paint(style(answer.verdict), verdict));
         format!("{gpu}{}: {verdict}{what}{allowed}", names.unwrap_or_default())
     }
@@ -150,7 +152,9 @@ impl View<'_> {
                     self.screen.paint(NAME, group.file.strip_prefix(&self.package).unwrap_or(group.file))
                 )?;
             }
-            writeln!(self.out, "    {}", self.screen.paint(group.style, &group.heading))?;
+            let mut heading = Table::new([Words("")]).indented(4);
+            heading.row([Cell::styled(group.style, &group.heading)]);
+            heading.write(self.out, self.screen)?;
             self.kernels(&group.kernels)?;
         }
         match groups.len() - shown {
@@ -185,15 +189,17 @@ impl View<'_> {
 
     fn table(&mut self, answers: &[Answer], question: &Question) -> io::Result<()> {
         let stubs = question.deep.then_some(Right("stubs"));
-        let mut table =
-            Table::new([Left("GPU"), Name("such as"), Left("verdict"), Name("modules")].into_iter().chain(stubs));
+        let mut table = Table::new(
+            [Left("GPU"), Name("such as"), Left("verdict")].into_iter().chain(stubs).chain([Words("modules")]),
+        );
         let runs_nothing =
             |answer: &&Answer| answer.modules.fails > 0 && answer.modules.fails == answer.modules.with_code();
         let too_old = answers.iter().take_while(runs_nothing).count();
         let too_old = if self.all || too_old < 3 || too_old == answers.len() { 0 } else { too_old };
         if let Some(last) = answers[..too_old].last() {
             let gpus = Cell::styled(DIM, format_args!("{} and all before it", last.gpu));
-            table.row(["older".into(), gpus, Cell::styled(BAD, "fails"), "all".into()]);
+            let cells = ["older".into(), gpus, Cell::styled(BAD, "fails")];
+            table.row(cells.into_iter().chain(stubs.map(|_| "".into())).chain(["all".into()]));
         }
         for answer in &answers[too_old..] {
             let Tally { native, jit, unknown, fails, allowed, .. } = answer.modules;
@@ -207,12 +213,9 @@ impl View<'_> {
             };
             let verdict = Cell::styled(style(answer.verdict), word(answer.verdict));
             let stubs =
-                answer.stub_kernels.filter(|&stubs| stubs > 0).map(|stubs| Cell::styled(DOUBTFUL, grouped(stubs)));
-            table.row(
-                [Cell::styled(NAME, answer.gpu), answer.gpu.examples().into(), verdict, modules.into()]
-                    .into_iter()
-                    .chain(stubs),
-            );
+                answer.stub_kernels.map(|stubs| Cell::styled(if stubs > 0 { DOUBTFUL } else { DIM }, grouped(stubs)));
+            let cells = [Cell::styled(NAME, answer.gpu), answer.gpu.examples().into(), verdict];
+            table.row(cells.into_iter().chain(stubs).chain([modules.into()]));
         }
         table.write(self.out, self.screen)?;
         match answers[0].in_data.modules {

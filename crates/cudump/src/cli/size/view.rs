@@ -10,7 +10,7 @@ use super::measure::{RELOCATABLE, SHARED};
 use super::savings::{Drop, Savings};
 use super::{Amount, Arguments, Breakdown, Dimension, Row, Sizes};
 use crate::names;
-use crate::show::Column::{Left, Name, Right};
+use crate::show::Column::{Left, Name, Right, Words};
 use crate::show::{
     BAD, BOLD, Bytes, Cell, Column, DIM, DOUBTFUL, GOOD, NAME, PLAIN, Screen, Table, count, grouped, list, percent,
 };
@@ -76,7 +76,7 @@ impl View<'_> {
             None => {
                 let installed =
                     if total.stored == size { String::new() } else { format!(", {} installed", Bytes(total.stored)) };
-                format!("{installed}, of which {} is device code", percent(device_code.stored, total.stored))
+                format!("{installed}, {} device code", percent(device_code.stored, total.stored))
             }
         };
         format!("{}: {}{rest}", screen.paint(BOLD, name), Bytes(size))
@@ -196,7 +196,7 @@ impl View<'_> {
     fn savings(&self, savings: &Savings) -> Option<Table<'static>> {
         let columns =
             [Left("to save"), Right("stored")].into_iter().chain(self.has_download.then_some(Right("download")));
-        let mut table = Table::new(columns.chain([Name("and then")]));
+        let mut table = Table::new(columns.chain([Words("and then")]));
         let mut row = |action: String, amount, cost| {
             let mut cells = self.cells(PLAIN, amount, None);
             cells.remove(1);

@@ -116,8 +116,8 @@ fn a_library_in_which_only_some_kernels_run() {
     assert_rows(
         &failed.stdout,
         &[
-            "sm_90 (H100, H200, GH200): runs natively",
-            "sm_100 (B200, GB200, B100): fails for 2 kernels in 1 of 2 modules",
+            "sm_90 (H100, H200): runs natively",
+            "sm_100 (B200, GB200): fails for 2 kernels in 1 of 2 modules",
             "module 2: no code for sm_100, only sm_90a",
             "gemm<float>",
             "copy",
@@ -170,7 +170,8 @@ fn each_link_has_its_own_relocatable_fatbins() {
     let program = linked(&[DeviceLink(&[], fatbin("sm_52", &[])), link_a, a, Ordinary(one("sm_90")), b, link_b]);
     let members: Vec<_> = bound().into_iter().chain(portable()).rev().map(|unit| linked(&[unit])).collect();
     let archive = build::archive(&members.iter().map(|member| ("k.o", &member[..])).collect::<Vec<_>>());
-    for file in [program, archive] {
+    let ([a, link_a], [b, link_b]) = (portable(), bound());
+    for file in [program, archive, linked(&[a, b, link_a, link_b])] {
         let findings = &answer("--gpu h100", &file)["findings"];
         assert_eq!(column(findings, "verdict"), json!(["jit", "fails"]));
         assert_eq!(findings[1]["kernels"][0]["name"], "b");
@@ -217,5 +218,5 @@ fn without_a_gpu_there_is_a_table_of_all() {
     );
     let named =
         Folder::with_input(SAMPLE).command("runs-on input --gpu").arg("NVIDIA A100-SXM4-80GB").output().unwrap();
-    assert_eq!(named.stdout, b"sm_80 (A100, A30, A800): runs natively\n");
+    assert_eq!(named.stdout, b"sm_80 (A100, A30): runs natively\n");
 }
