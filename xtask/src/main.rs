@@ -10,6 +10,8 @@ mod cubins;
 mod life_ranges;
 mod probe;
 mod product;
+#[cfg(unix)]
+mod pruning;
 mod sample;
 mod toolkit;
 
@@ -34,6 +36,9 @@ enum Task {
     Clients,
     /// Compare `cudump kernels` with `ptxas -v` and with NVIDIA's occupancy calculator
     CompareKernels(compare_kernels::Options),
+    /// Prune real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
+    #[cfg(unix)]
+    Pruning(pruning::Options),
     /// Rebuild the sample fatbin from its source
     Sample,
     /// Print the path of one of NVIDIA's tools, installing it if need be
@@ -49,6 +54,8 @@ fn main() -> Result<()> {
         #[cfg(unix)]
         Task::Clients => clients::run(),
         Task::CompareKernels(options) => compare_kernels::run(&options),
+        #[cfg(unix)]
+        Task::Pruning(options) => pruning::run(&options),
         Task::Sample => sample::run(),
         Task::Tool { name } => toolkit::tool(&name).map(|path| println!("{}", path.display())),
     }

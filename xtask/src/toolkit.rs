@@ -50,6 +50,13 @@ pub fn tool(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// The tool of every release that the variable leads to. Without the variable, that of release 13.5 if there is one.
+pub fn every(name: &str) -> Vec<PathBuf> {
+    let Some(folders) = env::var_os(FOLDERS_VARIABLE) else { return tool(name).into_iter().collect() };
+    let paths = env::split_paths(&folders).filter_map(|folder| std::path::absolute(folder.join(name)).ok());
+    paths.filter(|path| path.is_file()).collect()
+}
+
 /// A command that runs cuobjdump, which looks for nvdisasm on `PATH`.
 pub fn cuobjdump() -> Result<Command> {
     let nvdisasm_folder = tool("nvdisasm")?.with_file_name("");

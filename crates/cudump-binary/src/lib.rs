@@ -2,7 +2,7 @@
 //!
 //! A [`Binary`] holds [`Object`]s, whose [`FatbinSection`]s hold [`Fatbin`]s of [`Entry`]s. Each level borrows from the
 //! one above and reads headers alone; only [`Entry::unpack`] touches a payload, which may be a [`Cubin`].
-//! Before CUDA 4.0, the entries are in [`Object::old_fatbins`].
+//! Before CUDA 4.0, the entries are in [`Object::old_fatbins`]. [`Edits`] write a file again with fewer entries.
 //!
 //! ```no_run
 //! use cudump_binary::{Binary, Contents};

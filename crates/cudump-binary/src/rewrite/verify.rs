@@ -59,3 +59,54 @@ fn indexed_members(binary: &Binary) -> Option<Vec<Option<&[u8]>>> {
 pub(super) fn require(condition: bool, fault: &str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::new(fault)) }
 }
+
+#[cfg(test)]
+mod tests {
+    use object::write::{Object, Relocation};
+    use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind};
+
+    use super::*;
+
+    fn fatbin(payloads: &[u8]) -> Vec<u8> {
+        let entry = |&payload| [&[2, 0, 1, 1, 64, 0, 0, 0, 8][..], &[0; 55], &[payload; 8]].concat();
+        let entries: Vec<_> = payloads.iter().flat_map(entry).collect();
+        [&crate::fatbin::MAGIC[..], &[1, 0, 16, 0], &(entries.len() as u64).to_le_bytes(), &entries].concat()
+    }
+
+    /// Two fatbins, and a wrapper with this offset.
+    fn object(first: &[u8], offset: usize, code: &[u8]) -> Binary {
+        let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        let mut section = |name: &str, kind, data: &[u8]| {
+            let section = object.add_section(Vec::new(), name.into(), kind);
+            object.append_section_data(section, data, 8);
+            section
+        };
+        section(".text", SectionKind::Text, code);
+        let fatbins = section(".nv_fatbin", SectionKind::ReadOnlyData, &[fatbin(first), fatbin(&[3, 4])].concat());
+        let wrapper = [&crate::host::WRAPPER_MAGIC.to_le_bytes()[..], &[0; 20]].concat();
+        let wrappers = section(".nvFatBinSegment", SectionKind::Data, &wrapper);
+        let (symbol, flags) =
+            (object.section_symbol(fatbins), RelocationFlags::Elf { r_type: object::elf::R_X86_64_64 });
+        object.add_relocation(wrappers, Relocation { offset: 8, symbol, addend: offset as i64, flags }).unwrap();
+        Binary::from_bytes(object.write().unwrap())
+    }
+
+    #[test]
+    fn finds_each_way_in_which_a_rewrite_can_go_wrong() {
+        let (stale, fresh) = (fatbin(&[1, 2]).len(), fatbin(&[2]).len());
+        let old = object(&[1, 2], stale, b"code");
+        let first = fatbins(&old.objects()[0]).unwrap()[0].entries().next().unwrap().unwrap();
+        let changes = Changes { removed: [first.id()].into(), replaced: HashMap::new() };
+        compare(&old, &object(&[2], fresh, b"code"), &changes).unwrap();
+        for (new, fault) in [
+            (object(&[1, 2], stale, b"code"), "other entries"),
+            (object(&[1], fresh, b"code"), "entry 2 (sm_0): it has changed"),
+            (object(&[2], stale, b"code"), "a wrapper no longer leads"),
+            (object(&[2], 0, b"code"), "a wrapper no longer leads"),
+            (object(&[2], fresh, b"coda"), ".text has changed"),
+        ] {
+            let found = compare(&old, &new, &changes).unwrap_err().to_string();
+            assert!(found.contains(fault), "{found}");
+        }
+    }
+}

@@ -7,6 +7,8 @@ use crate::gpus::Gpu;
 
 /// NVIDIA's tool treats entries of this kind as cubins.
 const BESIDE_CUBIN: EntryKind = EntryKind(16);
+/// CUDA 13 has a new number for this GPU.
+const RENAMED: (u32, u32) = (101, 110);
 /// `-ipc` carries no cubin over to this architecture, though it is no Tegra.
 const WITHOUT_OLDER_CUBINS: u32 = 103;
 
@@ -55,11 +57,12 @@ fn best_fit(wanted: CodeName, present: &[CodeName]) -> Option<CodeName> {
 }
 
 fn fits(code: CodeName, wanted: Target) -> bool {
-    let Target { number, variant } = code.target;
-    match variant {
-        Variant::Specific => code.target == wanted,
-        Variant::Plain if code.kind != EntryKind::ELF => number <= wanted.number,
-        _ => number / 10 == wanted.number / 10 && number <= wanted.number,
+    let [own, other] =
+        [code.target, wanted].map(|target| if target.number == RENAMED.0 { RENAMED.1 } else { target.number });
+    match code.target.variant {
+        Variant::Specific => own == other && wanted.variant == Variant::Specific,
+        Variant::Plain if code.kind != EntryKind::ELF => code.target.number <= wanted.number,
+        _ => own / 10 == other / 10 && own <= other,
     }
 }
 

@@ -44,6 +44,8 @@ fn a_name_stands_for_the_best_fit_and_in_12_9_for_itself() {
     for (input, name, kept) in [
         ("sm_80 compute_89", "sm_89", "compute_89"),
         ("sm_90 compute_90a", "sm_90a", "sm_90"),
+        ("sm_100 sm_101", "sm_110", "sm_101"),
+        ("sm_100 sm_101", "sm_103", "sm_100"),
         ("lto_80 sm_75", "sm_86", "lto_80"),
     ] {
         assert_eq!(names(&pruned("", &format!("-arch {name}"), &fatbin_of(input))), kept);

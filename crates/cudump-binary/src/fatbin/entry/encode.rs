@@ -3,10 +3,10 @@
 use super::{Entry, EntryKind, HEADER_SIZE, Payload, field, flag};
 use crate::{Error, Result};
 
-/// The highest level that still does tens of megabytes a second on cubins.
-const ZSTD_LEVEL: i32 = 12;
+/// On a cubin of 3 MB, level 12 gained 1% in twice the time, and level 19 gained 14% in 40 times the time.
+const ZSTD_LEVEL: i32 = 9;
 /// A group must not outgrow the one that it replaces, however hard that was compressed.
-const GROUP_ZSTD_LEVEL: i32 = 19;
+const HIGHEST_ZSTD_LEVEL: i32 = 22;
 const ALIGNMENT: usize = 8;
 
 impl<'a> Entry<'a> {
@@ -59,7 +59,11 @@ impl<'a> Entry<'a> {
         let table_size = 8 + headers.len() as u32;
         let mut header = [&self.header[..table], &count.to_le_bytes(), &table_size.to_le_bytes(), &headers].concat();
         header.resize(header.len().next_multiple_of(ALIGNMENT), 0);
-        self.with_payload(header, &payload, self.is_compressed().then_some(GROUP_ZSTD_LEVEL))
+        let encode = |level| self.with_payload(header.clone(), &payload, self.is_compressed().then_some(level));
+        match encode(ZSTD_LEVEL)? {
+            group if group.len() <= self.header.len() + self.stored_payload().len() => Ok(group),
+            _ => encode(HIGHEST_ZSTD_LEVEL),
+        }
     }
 
     fn with_payload(&self, mut entry: Vec<u8>, payload: &[u8], zstd_level: Option<i32>) -> Result<Vec<u8>> {

@@ -25,6 +25,8 @@ pub mod constants {
 use constants::*;
 
 pub const IDENTITY_SIZE: u64 = 16;
+/// Real files have about 15, and each address is looked for among all.
+const MAX_SEGMENTS: u64 = 256;
 
 /// One list of fields serves for reading and for writing.
 pub trait Record: Default + Copy {
@@ -251,6 +253,9 @@ impl<'a> Image<'a> {
         let sections = |count| read_table::<Section>(data, word, header.sections_at, count, "the table of sections");
         // A count that does not fit in the header is in section 0.
         let sections = sections(if header.section_count == 0 { sections(1)?[0].size } else { header.section_count })?;
+        if header.segment_count > MAX_SEGMENTS {
+            return Err(Error::new(format_args!("it has more than {MAX_SEGMENTS} segments; the file looks damaged")));
+        }
         let segments: Vec<Segment> =
             read_table(data, word, header.segments_at, header.segment_count, "the table of segments")?;
         for segment in &segments {

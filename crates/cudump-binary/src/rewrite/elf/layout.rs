@@ -4,6 +4,7 @@
 //! It has to stay behind the ELF header, or strip corrupts the file, so the sections in its way move into a hole.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::image::constants::*;
@@ -203,13 +204,13 @@ fn make_room(image: &Image<'_>, table: &Range<u64>, hole: &mut Hole) -> Result<O
 
     let tags =
         image.sections.iter().find(|section| section.kind == SHT_DYNAMIC).map(|one| image.records::<Dynamic>(one));
-    let tables: Vec<_> = tags.into_iter().flatten().filter(|entry| TABLE_TAGS.contains(&entry.tag)).collect();
+    let tables = tags.into_iter().flatten().filter(|entry| TABLE_TAGS.contains(&entry.tag));
+    let tables: HashSet<_> = tables.map(|entry| entry.value).collect();
     let (mut alignment, mut old_address) = (8, 0);
     for section in sections().filter(|section| from.contains(&section.offset)) {
         let is_interpreter = |segment: &Segment| segment.kind == PT_INTERP && segment.offset == section.offset;
-        let can_move = section.kind == SHT_NOTE
-            || image.segments.iter().any(is_interpreter)
-            || tables.iter().any(|table| table.value == section.address);
+        let can_move =
+            section.kind == SHT_NOTE || image.segments.iter().any(is_interpreter) || tables.contains(&section.address);
         if !can_move || !section.is_loaded() || image.header.section_count == 0 {
             return Err(no_room(&format!("{} cannot move", String::from_utf8_lossy(image.name(section)))));
         }

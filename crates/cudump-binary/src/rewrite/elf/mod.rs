@@ -40,7 +40,7 @@ pub(super) fn rewrite<'a>(data: &'a [u8], changes: &Changes, notes: &mut Vec<Str
     let image = Image::parse(data)?;
     let (indices, names) = fatbin_sections(&image)?;
     let pointers = pointers::find(&image, &indices)?;
-    let reached: HashSet<_> = pointers.iter().map(|pointer| (pointer.section, pointer.target)).collect();
+    let reached: HashSet<_> = pointers.values().map(|pointer| (pointer.section, pointer.target)).collect();
     let mut sections = Vec::new();
     for (position, (index, name)) in indices.into_iter().zip(names).enumerate() {
         let section = &image.sections[index];
@@ -102,20 +102,25 @@ fn base(image: &Image<'_>, section: usize) -> u64 {
 }
 
 /// Makes each pointer lead to where its fatbin is now.
-fn follow<'a>(image: &Image<'_>, sections: &[Shrunk<'_>], pointers: &[Pointer]) -> Result<Vec<Splice<'a>>> {
-    let mut words = BTreeMap::new();
-    for pointer in pointers {
+fn follow<'a>(
+    image: &Image<'_>,
+    sections: &[Shrunk<'_>],
+    pointers: &BTreeMap<u64, Pointer>,
+) -> Result<Vec<Splice<'a>>> {
+    let mut words = Vec::new();
+    for (&field, pointer) in pointers {
         let shrunk = &sections[pointer.section];
         let after_instruction = pointer.target.wrapping_add(INSTRUCTION_TAIL);
         let is_relative = pointer.is_in_code && shrunk.packed.is_start(after_instruction);
         let target = if is_relative { after_instruction } else { pointer.target };
         let shift = |offset: u64| shrunk.new_offset(offset, "a pointer").map(|new| new.wrapping_sub(offset));
         let shift = shift(target)?.wrapping_sub(pointer.base.map_or(Ok(0), shift)?);
-        if let Some(old) = image.word_at(pointer.field).filter(|_| shift != 0) {
-            words.insert(pointer.field, old.wrapping_add(shift).to_le_bytes()[..image.word].to_vec());
+        if let Some(old) = image.word_at(field).filter(|_| shift != 0) {
+            let word = old.wrapping_add(shift).to_le_bytes()[..image.word].to_vec();
+            words.push((field..field + image.word as u64, word.into()));
         }
     }
-    Ok(words.into_iter().map(|(field, word)| (field..field + image.word as u64, word.into())).collect())
+    Ok(words)
 }
 
 impl Shrunk<'_> {

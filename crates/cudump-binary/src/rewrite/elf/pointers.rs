@@ -1,6 +1,6 @@
 //! Finds every pointer into the fatbin sections: in relocations, and in the wrappers themselves.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::image::constants::*;
 use super::image::{Image, Section, number};
@@ -9,8 +9,6 @@ use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Pointer {
-    /// Where in the file the word is that has to follow the fatbin.
-    pub field: u64,
     /// Which of the fatbin sections.
     pub section: usize,
     /// From the start of that section, like `base`.
@@ -27,11 +25,12 @@ struct Search<'i, 'a> {
     sections: &'i [usize],
     /// The symbols in those, by table and number: which section, and the offset in it.
     symbols: HashMap<(u64, u64), (usize, u64)>,
-    found: Vec<Pointer>,
+    found: BTreeMap<u64, Pointer>,
 }
 
-pub fn find(image: &Image<'_>, sections: &[usize]) -> Result<Vec<Pointer>> {
-    let mut search = Search { image, sections, symbols: HashMap::new(), found: Vec::new() };
+/// The pointers by their places in the file.
+pub fn find(image: &Image<'_>, sections: &[usize]) -> Result<BTreeMap<u64, Pointer>> {
+    let mut search = Search { image, sections, symbols: HashMap::new(), found: BTreeMap::new() };
     for table in image.symbol_tables() {
         for ((symbol, home), index) in image.symbols(table).zip(0..) {
             if let Some(section) = sections.iter().position(|&section| Some(section) == home) {
@@ -89,7 +88,7 @@ impl Search<'_, '_> {
                 let addend = if word == 4 { i64::from(addend as i32) as u64 } else { addend };
                 let is_in_code = changed.is_some_and(|changed| changed.flags & SHF_EXECINSTR != 0);
                 let target = base.wrapping_add(addend);
-                self.found.push(Pointer { field, section, target, base: Some(base), is_in_code });
+                self.found.insert(field, Pointer { section, target, base: Some(base), is_in_code });
             }
         }
         Ok(())
@@ -120,7 +119,7 @@ impl Search<'_, '_> {
             // That of a device link also has a list of the fatbins that went into it.
             let list = image.word_at(at + WRAPPER_POINTER + word).filter(|_| number(&pair[1]) == DEVICE_LINK_VERSION);
             let mut field = list.and_then(|list| image.offset_of(list));
-            while let Some(item) = field.filter(|_| self.found.len() < image.data.len() / image.word) {
+            while let Some(item) = field.filter(|field| !self.found.contains_key(field)) {
                 field = self.absolute(item).map(|_| item + word);
             }
         }
@@ -130,7 +129,7 @@ impl Search<'_, '_> {
     fn absolute(&mut self, field: u64) -> Option<u64> {
         let address = self.image.word_at(field)?;
         let (section, target) = self.locate(address)?;
-        self.found.push(Pointer { field, section, target, base: None, is_in_code: false });
+        self.found.insert(field, Pointer { section, target, base: None, is_in_code: false });
         Some(address)
     }
 

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use choice::{Choice, Name};
+use choice::Choice;
 use file::Outcome as FileOutcome;
 use serde::Serialize;
 
@@ -41,11 +41,11 @@ pub struct Arguments {
     #[arg(long, group = "what", value_name = "NAME", num_args = 1..)]
     gpu: Vec<OsString>,
     /// Keep these targets, besides those for --gpu: sm_90a, compute_90, or 90 for both kinds
-    #[arg(long, group = "what", value_name = "TARGET", value_delimiter = ',')]
-    keep: Vec<Name>,
+    #[arg(long, group = "what", value_name = "TARGET", num_args = 1..)]
+    keep: Vec<OsString>,
     /// Leave these targets out, whatever else is said
-    #[arg(long, group = "what", value_name = "TARGET", value_delimiter = ',')]
-    drop: Vec<Name>,
+    #[arg(long, group = "what", value_name = "TARGET", num_args = 1..)]
+    drop: Vec<OsString>,
     /// Compress the code that stays with zstd, which older drivers cannot read
     #[arg(long, group = "what")]
     recompress: bool,
@@ -83,17 +83,26 @@ struct Sizes {
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
-    let Arguments { file, mut gpu, keep, drop, recompress, output, dry_run, json } = arguments;
+    let Arguments { file, mut gpu, mut keep, mut drop, recompress, output, dry_run, json } = arguments;
     // In `--gpu a100 FILE`, the option has taken the file too.
-    let file = file.or_else(|| (gpu.len() > 1).then(|| gpu.pop())?.map(PathBuf::from));
-    let file = file.ok_or_else(|| Stop::fatal("give the file to prune"))?;
-    let names: Vec<_> = gpu.iter().map(|names| names.to_string_lossy()).collect();
-    let gpus = names.iter().flat_map(|names| names.split(',')).map(Gpu::named).collect::<Result<_, _>>();
-    let choice = Choice { gpus: gpus.map_err(Stop::Fatal)?, keep, drop, recompress };
+    let take_file = |values: &mut Vec<OsString>| {
+        let has_others = values.len() > 1;
+        values.pop_if(|last| has_others && Path::new(last).exists()).map(PathBuf::from)
+    };
+    let file = file.or_else(|| [&mut gpu, &mut keep, &mut drop].into_iter().find_map(take_file));
+    let file = file.ok_or_else(|| Stop::fatal("none of the arguments is a file to prune"))?;
+    let (gpus, keep, drop) = (parsed(&gpu, Gpu::named)?, parsed(&keep, str::parse)?, parsed(&drop, str::parse)?);
+    let choice = Choice { gpus, keep, drop, recompress };
     let pruning = prune(&file, &choice, output.as_deref().filter(|_| !dry_run), &ui.progress).map_err(Stop::Fatal)?;
     let presented = ui.present("prune", json, &pruning, &pruning.errors, view::write);
     pruning.warnings.iter().for_each(|warning| ui.warning(warning));
     presented
+}
+
+/// Each value may be a list with commas.
+fn parsed<T>(values: &[OsString], parse: fn(&str) -> Result<T, String>) -> Outcome<Vec<T>> {
+    let values: Vec<_> = values.iter().map(|value| value.to_string_lossy()).collect();
+    values.iter().flat_map(|value| value.split(',')).map(parse).collect::<Result<_, _>>().map_err(Stop::Fatal)
 }
 
 /// Without an `output`, it is a dry run. After an error, no file has changed.

@@ -45,7 +45,7 @@ fn targets_can_be_named() {
     for (options, kept) in [
         ("--keep sm_90a,compute_80", "compute_80 sm_90a tile_100"),
         ("--keep 9.0", "sm_90 compute_90 tile_100"),
-        ("--drop sm_90 --drop 80", "sm_90a compute_90 tile_100"),
+        ("--drop sm_90 80", "sm_90a compute_90 tile_100"),
         ("--gpu a100 h100 --keep compute_90 --drop sm_80", "sm_90a compute_90 tile_100"),
     ] {
         let (output, json) = prune(options, &input);

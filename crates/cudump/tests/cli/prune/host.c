@@ -31,6 +31,7 @@ int print_all(void) {
 #ifdef UNWRAPPED
     print(third);
 #endif
+    if (*(const char *const *)wrappers[1].sources != wrappers[0].fatbin) return 2;
     // The tables for unwinding lie behind the fatbins.
     void *frames[2];
     return backtrace(frames, 2) != 2;

@@ -1,0 +1,169 @@
+//! Prunes real binaries and wheels, and has other programs judge the results.
+
+mod entries;
+mod loading;
+mod nvprune;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use cudump_binary::{Binary, Rewritable};
+
+use crate::{bench, product, toolkit, workspace_root};
+
+const TARGETS: &str = "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=[sm_80,sm_86,compute_80] \
+                       -gencode arch=compute_90,code=sm_90 -gencode arch=compute_120,code=sm_120";
+/// The ways of linking that change how wrappers point.
+const BUILDS: [&str; 5] =
+    ["", "-Xcompiler -no-pie", "-rdc=true", "-rdc=true -Xcompiler -no-pie", "-shared -Xcompiler -fPIC"];
+
+const CHECK_RECORD: &str = "\
+import base64, csv, hashlib, sys, zipfile
+wheel = zipfile.ZipFile(sys.argv[1])
+record = next(name for name in wheel.namelist() if name.endswith('.dist-info/RECORD') and name.count('/') == 1)
+for name, digest, size in csv.reader(wheel.read(record).decode().splitlines()):
+    if digest:
+        data = wheel.read(name)
+        found = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip('=')
+        assert (digest, int(size)) == ('sha256=' + found, len(data)), name";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// ELF files, static libraries, fatbins and wheels [default: programs and a library that nvcc builds]
+    files: Vec<PathBuf>,
+    /// The compute capability to prune for, times ten
+    #[arg(long, default_value = "80")]
+    sm: u32,
+    #[arg(long)]
+    recompress: bool,
+}
+
+struct Trial<'a> {
+    product: &'a Path,
+    options: &'a Options,
+    folder: PathBuf,
+    failures: usize,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (product, folder) = (product::build()?, tempfile::tempdir()?);
+    let mut trial = Trial { product: &product, options, folder: folder.path().into(), failures: 0 };
+    for file in &options.files {
+        println!("{}", file.display());
+        trial.file(&std::path::absolute(file)?)?;
+    }
+    for build in BUILDS.iter().filter(|_| options.files.is_empty()) {
+        println!("nvcc {build}");
+        trial.build(build)?;
+    }
+    ensure!(trial.failures == 0, "{} checks failed", trial.failures);
+    Ok(())
+}
+
+impl Trial<'_> {
+    fn report(&mut self, check: &str, outcome: Result<String>) {
+        self.failures += usize::from(outcome.is_err());
+        println!("  {check:12}{}", outcome.unwrap_or_else(|error| format!("FAILED: {error:#}")));
+    }
+
+    /// Returns the pruned file, unless cudump says beforehand that it cannot shrink this kind.
+    fn file(&mut self, input: &Path) -> Result<Option<PathBuf>> {
+        let binary = Binary::open(input)?;
+        let kind = match Rewritable::of(binary.bytes()) {
+            Ok(kind) => Some(kind),
+            Err(_) if binary.bytes().starts_with(b"PK") => None,
+            Err(refusal) => {
+                self.report("prune", Ok(format!("skipped: {refusal}")));
+                return Ok(None);
+            }
+        };
+        let work = self.folder.join("work");
+        let _ = std::fs::remove_dir_all(&work);
+        std::fs::create_dir_all(work.join("pruned"))?;
+        let output = work.join("pruned").join(input.file_name().context("the file has no name")?);
+        self.report("prune", self.prune(input, &output));
+        match kind {
+            _ if !output.exists() => return Ok(None),
+            None => self.report("pip", install(&output, &work)),
+            Some(kind) => {
+                self.report("entries", entries::check(input, &output, self.options.sm, kind, &work));
+                if kind == Rewritable::Linked {
+                    self.report("loading", loading::check(input, &output, &work));
+                } else if kind != Rewritable::Fatbin {
+                    self.report("linking", loading::check_linked(input, &output, &work));
+                    self.report("nvprune", nvprune::compare(self.product, input, &work));
+                }
+            }
+        }
+        Ok(Some(output))
+    }
+
+    fn prune(&self, input: &Path, output: &Path) -> Result<String> {
+        let mut prune = Command::new(self.product);
+        prune.arg("prune").arg(input).arg(format!("--gpu={}", self.options.sm)).arg("-o").arg(output);
+        prune.args(self.options.recompress.then_some("--recompress"));
+        let start = Instant::now();
+        let heap = bench::megabytes(bench::observe(&mut prune)?.1.anonymous);
+        let seconds = start.elapsed().as_secs_f64();
+        if !output.exists() {
+            return said(&mut prune);
+        }
+        let (before, after) = (input.metadata()?.len(), output.metadata()?.len());
+        let share = 100.0 * after as f64 / before as f64;
+        Ok(format!("{before} to {after} bytes ({share:.1}%) in {seconds:.2} s, with {heap} of heap"))
+    }
+
+    fn build(&mut self, options: &str) -> Result<()> {
+        let (nvcc, main, built) = (toolkit::tool("nvcc")?, self.folder.join("main.cu"), self.folder.join("built"));
+        // The runtime registers every fatbin before `main`, with or without a GPU.
+        std::fs::write(
+            &main,
+            "#include <cstdio>\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); puts(\"started\"); }",
+        )?;
+        let mut build = Command::new(&nvcc);
+        build
+            .args(TARGETS.split_whitespace().chain(options.split_whitespace()))
+            .arg("-L")
+            .arg(nvcc.with_file_name("../lib"));
+        said(build.arg(main).arg(workspace_root().join("samples/kernels.cu")).arg("-o").arg(&built))?;
+        if let Some(pruned) = self.file(&built)?.filter(|_| !options.contains("-shared")) {
+            self.report("start", said(&mut Command::new(pruned)).map(|said| said.trim().into()));
+        }
+        Ok(())
+    }
+}
+
+fn install(wheel: &Path, work: &Path) -> Result<String> {
+    said(Command::new("python3").args(["-c", CHECK_RECORD]).arg(wheel))?;
+    // The tags in its name let pip take a wheel that is meant for another Python or processor.
+    let name = wheel.file_stem().unwrap_or_default().to_string_lossy();
+    let [platform, abi, python] = name.rsplit('-').take(3).collect::<Vec<_>>()[..] else {
+        return Ok("no wheel".into());
+    };
+    let version = python.rsplit('.').next().unwrap_or(python).trim_start_matches(char::is_alphabetic);
+    let mut pip = Command::new("python3");
+    pip.args([
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        "--ignore-requires-python",
+    ]);
+    pip.args(["--python-version", version, "--abi", abi]).args(platform.split('.').flat_map(|one| ["--platform", one]));
+    said(pip.arg("--target").arg(work.join("installed")).arg(wheel))?;
+    Ok("installs, and every hash in RECORD holds".into())
+}
+
+/// The output of a command that has to succeed.
+fn said(command: &mut Command) -> Result<String> {
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+    let run = command.output().with_context(|| format!("cannot run {name}"))?;
+    let complaint = String::from_utf8_lossy(&run.stderr);
+    ensure!(run.status.success(), "{name}: {}: {}", run.status, complaint.lines().last().unwrap_or_default());
+    Ok(String::from_utf8_lossy(&run.stdout).into_owned())
+}
