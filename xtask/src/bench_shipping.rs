@@ -11,8 +11,8 @@ use crate::bench::{Sink, median_time, megabytes, milliseconds, observe};
 use crate::{product, toolkit, workspace_root};
 
 const CUBLOATY: &str = "cubloaty==0.2.0b1";
-/// The tools may differ in which bytes of names and tables they give to a kernel.
-const KERNEL_TOLERANCE: f64 = 0.01;
+/// In a relocatable cubin, cubloaty counts `.nv_debug.shared` in place of the sections behind it, though it has no bytes.
+const KERNEL_TOLERANCE: f64 = 0.03;
 
 #[derive(clap::Args)]
 pub struct Options {

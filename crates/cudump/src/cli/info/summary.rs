@@ -104,8 +104,9 @@ impl Summary {
         let has_code = has_code && !images.is_empty();
         let mut code = Code { fatbins: 1, empty_fatbins: usize::from(!has_code), ..Code::default() };
         for image in images {
-            *self.compression.entry(method_name(image.compression())).or_default() += image.stored_size;
-            code.add_row(Row::of(&image));
+            let row = Row::of(&image);
+            *self.compression.entry(method_name(image.compression())).or_default() += row.stored;
+            code.add_row(row);
         }
         code.targets.iter_mut().for_each(|row| row.fatbins = usize::from(has_code));
         match origin {
@@ -156,8 +157,8 @@ impl Row {
             target: image.target_name(),
             kind,
             fatbins: 0,
-            stored: image.stored_size,
-            unpacked: image.unpacked_size(),
+            stored: image.header_size() + image.stored_size,
+            unpacked: image.unpacked_size().saturating_add(image.header_size()),
             ptx_version: image.ptx_version(),
             gpus: Gpu::all().iter().filter(loads).map(Gpu::to_string).collect(),
             architecture: image.target,

@@ -131,10 +131,15 @@ impl<'m> Measurer<'m> {
         let mut host: Vec<_> =
             host.into_iter().map(|piece| (Amount::plain(length(&piece.runs), None), piece)).collect();
         if let Some(download) = file.place.download {
-            let mut weights = ordered::collect(&units, |unit| unit.amount.stored, Unit::deflated);
-            let deflated =
-                |(_, piece): &(_, HostPiece<'_>)| piece.runs.iter().map(|run| deflated_or_less(run)).sum::<u64>();
-            weights.extend(ordered::collect(&host, |(amount, _)| amount.stored, deflated));
+            // A file of one piece needs no samples.
+            let is_divided = units.len() + host.len() > 1;
+            let deflated = |bytes: &[u8]| if is_divided { estimates::deflated(bytes, file.place.size) } else { 1 };
+            let of_unit = |unit: &Unit<'_, '_>| {
+                if unit.is_packed_tightly() { unit.amount.stored } else { deflated(unit.image.stored()) }
+            };
+            let of_host = |(_, piece): &(_, HostPiece<'_>)| piece.runs.iter().map(|run| deflated(run)).sum::<u64>();
+            let mut weights = ordered::collect(&units, |unit| unit.amount.stored, of_unit);
+            weights.extend(ordered::collect(&host, |(amount, _)| amount.stored, of_host));
             let amounts =
                 units.iter_mut().map(|unit| &mut unit.amount).chain(host.iter_mut().map(|(amount, _)| amount));
             amounts.zip(shares(download, weights)).for_each(|(amount, share)| amount.download = Some(share));
@@ -296,22 +301,14 @@ fn claim<'u, 'a>(file: &'a File, modules: &'u [Module<'a>], all: bool) -> (Vec<U
     (units, host)
 }
 
-/// Setting up the compressor costs more than a few bytes are worth.
-fn deflated_or_less(bytes: &[u8]) -> u64 {
-    if bytes.len() < 256 { bytes.len() as u64 / 3 } else { estimates::deflated(bytes) }
-}
-
 impl Unit<'_, '_> {
     fn work(&self) -> u64 {
         if self.is_divided || !self.samples.is_empty() { self.image.size_hint() } else { 0 }
     }
 
-    fn deflated(&self) -> u64 {
-        match self.image.compression() {
-            Compression::Zstd | Compression::Zlib => self.amount.stored,
-            _ if self.image.member.is_some() => self.amount.stored,
-            _ => deflated_or_less(self.image.stored()),
-        }
+    /// Whether a zip cannot shrink it.
+    fn is_packed_tightly(&self) -> bool {
+        matches!(self.image.compression(), Compression::Zstd | Compression::Zlib) || self.image.member.is_some()
     }
 
     fn can_be_recompressed(&self) -> bool {
