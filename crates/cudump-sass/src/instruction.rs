@@ -48,6 +48,11 @@ impl Instruction {
         is_tested.then_some(Guard { predicate, negated })
     }
 
+    /// The instruction set that it is of.
+    pub fn set(&self) -> &'static InstructionSet {
+        self.set
+    }
+
     /// The bytes that it takes.
     pub fn size(&self) -> usize {
         self.set.size_of(self.word)

@@ -1,8 +1,28 @@
 //! An open replacement for NVIDIA's cuobjdump, nvdisasm and nvprune.
 //!
-//! This crate is the command. To read CUDA binaries from Rust, use `cudump-binary` and `cudump-sass`.
+//! [`Binary`] opens what the `cudump` command reads, and leads to its [`Entry`]s, their [`Kernel`]s, and the
+//! [`Resources`] and [`Line`]s of those. All are owned, cheap to clone, and can go to other threads.
+//!
+//! ```
+//! use cudump::{Binary, Layout, Listing, Query};
+//!
+//! let binary = Binary::open("../../samples/kernels.fatbin")?;
+//! let kernels = binary.kernels(&Query::default().name("saxpy").arch("sm_90".parse()?))?;
+//! assert_eq!(kernels[0].resources().spill_stores, 0);
+//!
+//! let lines = kernels[0].lines()?;
+//! let loads = lines.iter().filter_map(|line| line.instruction).filter(|one| one.mnemonic() == "LDG");
+//! assert_eq!(loads.count(), 2);
+//!
+//! print!("{}", Listing::new(&kernels, &Layout::default().schedule(true))?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! To decode words alone, [`cudump_sass`] is enough, and to read containers alone, [`cudump_binary`].
+#![warn(missing_docs)]
 
 mod analysis;
+mod api;
 mod cli;
 mod code_name;
 mod console;
@@ -25,10 +45,16 @@ mod text;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+#[doc(hidden)]
+pub use api::internal;
+pub use api::{Binary, Entry, Error, Kernel, Layout, Line, Listing, Query, Resources, Result};
 use console::Console;
+pub use cudump_binary::{EntryKind, Target, Variant};
+pub use cudump_sass as sass;
 
 /// Runs a command line on the standard streams. If the program's name, which comes first, is that of one of NVIDIA's
 /// tools, it stands for the command.
+#[doc(hidden)]
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let mut arguments = arguments.into_iter();
     let tool = arguments.next().and_then(|program| cli::shims::tool_named(program.as_ref()));

@@ -4,5 +4,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cudump::run(std::env::args_os())
+    let run = || cudump::run(std::env::args_os());
+    // There the main thread has an eighth of the stack.
+    if cfg!(windows) { cudump::internal::with_deep_stack(run) } else { run() }
 }

@@ -95,7 +95,7 @@ impl<Key: Copy + PartialEq> Tool<Key> {
         let mut options_files = 0;
         while let Some(argument) = arguments.pop_front() {
             let text = argument.to_string_lossy();
-            if !text.starts_with('-') {
+            if text == "-" || !text.starts_with('-') {
                 files.push(PathBuf::from(argument));
                 continue;
             }

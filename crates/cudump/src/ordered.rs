@@ -1,7 +1,9 @@
 //! Prepares items on several threads and consumes them in order, with a bounded amount of work in flight.
 
 use std::collections::VecDeque;
-use std::sync::{LazyLock, mpsc};
+use std::num::NonZeroUsize;
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::{env, panic, process, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -12,8 +14,12 @@ const WORK_IN_FLIGHT_PER_THREAD: u64 = 3 << 20;
 const ITEMS_IN_FLIGHT_PER_THREAD: usize = 16;
 /// One thread writes the output, and it cannot keep up with more than this.
 const MAX_THREADS: usize = 8;
-/// As much as the main thread has, because demangling goes deep.
+/// Even when more are asked for.
+const MAX_JOBS: usize = 256;
+/// As much as the main thread has on Linux, because demangling goes deep.
 pub const STACK_SIZE: usize = 8 << 20;
+
+static JOBS: OnceLock<usize> = OnceLock::new();
 
 /// `work` tells how many bytes `prepare` goes through for an item. `consume` runs on the calling thread.
 pub fn for_each<Item: Send, Prepared: Send, Error>(
@@ -84,13 +90,34 @@ pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapp
     }
 }
 
-/// `None` where there is one processor, or the system grants no threads.
+/// Runs `work` with as much stack as the pool's threads have, whatever thread the caller is on.
+pub fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    thread::scope(|scope| match thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, &work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic)),
+        Err(_) => work(),
+    })
+}
+
+/// Call it before any work. It outranks `CUDUMP_JOBS`.
+pub fn set_jobs(jobs: NonZeroUsize) {
+    JOBS.get_or_init(|| jobs.get());
+}
+
+/// `None` where there is one job, or the system grants no threads.
 fn threads() -> Option<&'static ThreadPool> {
-    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        let threads = std::thread::available_parallelism().ok()?.get().min(MAX_THREADS);
-        (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build().ok())?
-    });
-    POOL.as_ref()
+    // With the process that it is of: a child that Python forks inherits the pool, but not its threads.
+    static POOL: Mutex<(u32, Option<&ThreadPool>)> = Mutex::new((0, None));
+    let mut pool = POOL.lock().expect("no thread panics with the lock");
+    if pool.0 != process::id() {
+        let jobs = *JOBS.get_or_init(|| match env::var("CUDUMP_JOBS").ok().and_then(|jobs| jobs.parse().ok()) {
+            Some(jobs @ 1..) => jobs,
+            _ => thread::available_parallelism().map_or(1, |processors| processors.get().min(MAX_THREADS)),
+        });
+        let builder = ThreadPoolBuilder::new().num_threads(jobs.min(MAX_JOBS)).stack_size(STACK_SIZE);
+        let started = (jobs > 1).then(|| builder.build().ok()).flatten();
+        *pool = (process::id(), started.map(|started| &*Box::leak(Box::new(started))));
+    }
+    pool.1
 }
 
 #[cfg(test)]

@@ -1,25 +1,28 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
-mod diff;
+pub mod diff;
 mod explain;
 mod extract;
 mod graph;
+mod help_files;
 mod info;
+pub mod json;
 mod kernels;
 mod output_file;
 mod output_folder;
 mod pager;
 mod prune;
 mod ptx;
-mod runs_on;
-mod sass;
-mod search;
-mod shared;
+pub mod runs_on;
+pub mod sass;
+pub mod search;
+pub mod shared;
 pub mod shims;
-mod size;
+pub mod size;
 mod ui;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -51,6 +54,9 @@ struct Cli {
     /// When to use colour. With auto, NO_COLOR turns it off
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
     color: ColorChoice,
+    /// How many threads do the work [default: CUDUMP_JOBS, or one for each processor up to 8]
+    #[arg(short, long, global = true, value_name = "N", display_order = 901)]
+    jobs: Option<NonZeroUsize>,
 }
 
 #[derive(Subcommand)]
@@ -67,6 +73,8 @@ enum Command {
     Graph(graph::Arguments),
     Explain(explain::Arguments),
     Shims(shims::Arguments),
+    Completions(help_files::Completions),
+    Manual(help_files::Manual),
 }
 
 /// `arguments` lack the program's name.
@@ -79,6 +87,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             return ExitCode::from(error.exit_code() as u8);
         }
     };
+    cli.jobs.into_iter().for_each(crate::ordered::set_jobs);
     Ui::run(cli.color, |ui| match cli.command {
         Command::Info(arguments) => info::run(arguments, ui),
         Command::RunsOn(arguments) => runs_on::run(arguments, ui),
@@ -92,17 +101,22 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Graph(arguments) => graph::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
+        Command::Completions(arguments) => arguments.run(Cli::command(), ui),
+        Command::Manual(arguments) => arguments.run(Cli::command(), ui),
     })
 }
 
 /// Without a command, the arguments are those of `info`.
 fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     let mut definition = Cli::command();
-    let position = match arguments.first().and_then(|first| first.to_str()) {
-        Some("--color") => 2,
-        Some(first) if first.starts_with("--color=") => 1,
-        _ => 0,
-    };
+    let mut position = 0;
+    while let Some(option) = arguments.get(position).and_then(|option| option.to_str()) {
+        position += match option {
+            "--color" | "--jobs" | "-j" => 2,
+            _ if ["--color=", "--jobs=", "-j"].iter().any(|start| option.starts_with(start)) => 1,
+            _ => break,
+        };
+    }
     if let Some(word) = arguments.get(position).map(|word| word.to_string_lossy().into_owned()) {
         let commands: Vec<_> = definition.get_subcommands().map(|command| command.get_name()).collect();
         if !commands.contains(&&*word) && !["help", "-h", "--help", "-V", "--version"].contains(&&*word) {

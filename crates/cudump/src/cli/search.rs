@@ -10,7 +10,7 @@ use cudump_sass::InstructionSet;
 
 use super::shared::Selection;
 use crate::analysis::Module;
-use crate::inputs::{self, File, Image};
+use crate::inputs::{self, File, Image, Input};
 use crate::kernel::{Function, Name, Site, Unit};
 use crate::names::{self, Pattern};
 use crate::ordered;
@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    pub fn files(&self, paths: &[PathBuf]) -> impl Iterator<Item = File> {
+    pub fn files(&self, paths: &[impl Input]) -> impl Iterator<Item = File> {
         inputs::files(paths, self.progress).filter_map(|file| file.map_err(|fault| self.fail(fault)).ok())
     }
 
@@ -103,14 +103,7 @@ impl<'a> Search<'a> {
         let images = module.images(self.filter.selection.all || (self.wanted == Wanted::Ptx && !has_linked));
         images.filter(|image| image.kind.is_cubin() || image.kind.is_ptx()).filter_map(move |image| {
             self.seen().targets.insert((image.kind.is_ptx(), image.target));
-            let (target, relocatable) = (image.target_name(), image.is_relocatable);
-            let site = Site {
-                file: file.place.name(),
-                module: module.number,
-                target,
-                relocatable,
-                architecture: image.target,
-            };
+            let site = Site::of(file, module, &image);
             (is_wanted(image.kind) && self.filter.selection.takes(image.target)).then_some((site, image))
         })
     }
@@ -203,6 +196,11 @@ impl<'a> Search<'a> {
     pub fn has_failed(&self) -> bool {
         let seen = self.seen();
         !seen.errors.is_empty() || self.describe_miss(&seen).is_some()
+    }
+
+    /// The faults, for a caller to whom finding nothing is none.
+    pub fn into_faults(self) -> Vec<String> {
+        std::mem::take(&mut self.seen().errors)
     }
 
     /// All faults. To find nothing is one, so that a gate cannot pass by looking at no kernel.

@@ -9,12 +9,10 @@ use anstyle::Style;
 use clap::ColorChoice;
 use serde::Serialize;
 
+use super::json::Document;
 use super::shared::Json;
 use crate::console::{Outcome, Stop};
 use crate::show::{BAD, DOUBTFUL, NAME, Progress, Screen};
-
-/// It rises when a field of any JSON document goes or changes its meaning, and not when one is added.
-const FORMAT_VERSION: u32 = 1;
 
 const NO: u8 = 1;
 const ERROR: u8 = 2;
@@ -26,14 +24,6 @@ pub struct Ui {
     pub progress: Progress,
     messages: Screen,
     status: u8,
-}
-
-#[derive(Serialize)]
-struct Document<'a, T> {
-    format_version: u32,
-    command: &'a str,
-    #[serde(flatten)]
-    result: &'a T,
 }
 
 impl Ui {
@@ -77,9 +67,7 @@ impl Ui {
     }
 
     pub fn json<T: Serialize>(&mut self, command: &str, result: &T) -> io::Result<()> {
-        let document = Document { format_version: FORMAT_VERSION, command, result };
-        serde_json::to_writer_pretty(WithoutControls(&mut self.out), &document)?;
-        writeln!(self.out)
+        Document::new(command, result).write(&mut self.out)
     }
 
     /// Sets the exit status, unless there is an error. Call it before printing, which a closed pipe cuts short.
@@ -111,24 +99,5 @@ impl Ui {
             let _ = self.out.flush();
             let _ = AutoStream::always(io::stderr()).write_all(line.as_bytes());
         });
-    }
-}
-
-/// Escapes the control characters that JSON leaves as they are, and a terminal would obey. JSON comes in whole characters.
-struct WithoutControls<W>(W);
-
-impl<W: Write> Write for WithoutControls<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match bytes {
-            [code @ 0x7f, ..] | [0xc2, code @ 0x80..=0x9f, ..] => {
-                write!(self.0, "\\u{code:04x}").map(|()| char::from(*code).len_utf8())
-            }
-            [] => Ok(0),
-            [_, rest @ ..] => self.0.write(&bytes[..1 + memchr::memchr2(0x7f, 0xc2, rest).unwrap_or(rest.len())]),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
     }
 }

@@ -22,7 +22,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cudump_binary::{Binary, Location};
+use cudump_binary::Location;
 use items::{Item, Items, Selection};
 use request::{Action, Request};
 
@@ -44,8 +44,13 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let Some(request) = Request::parse(arguments, console)? else { return Ok(()) };
     let Request { file, release, sources, architecture, with_relocatable, action } = request;
     let selection = Selection { sources: sources.as_deref(), architecture, with_relocatable };
-    let path: PathBuf = std::env::current_dir().unwrap_or_default().join(&file);
-    let binary = Binary::open(&file).map_err(|error| Stop::fatal(error.within(path.display())))?;
+    let path: PathBuf = std::env::current_dir().unwrap_or_default().join(if file == Path::new("-") {
+        "stdin".as_ref()
+    } else {
+        &*file
+    });
+    let binary =
+        crate::inputs::open(&file).map_err(|cause| Stop::fatal(format_args!("{}: {cause}", path.display())))?;
     let input = Input { path: &path, release, items: Items::new(&binary), selection };
     if !input.items.may_have_code() {
         return input.report_no_device_code(console);

@@ -11,14 +11,31 @@ mod ptx;
 mod walk;
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use contents::{Contents, kernel_names};
 use cudump_binary::Binary;
 pub use image::Image;
 pub use modules::{Module, Origin, Part};
 pub use ptx::ptx_functions;
-pub use walk::{files, walk};
+pub use walk::{files, open, walk};
+
+/// What a command is given to read.
+pub trait Input {
+    fn path(&self) -> &Path;
+
+    /// For a file in memory, whose path is only a name.
+    fn bytes(&self) -> Option<Arc<[u8]>> {
+        None
+    }
+}
+
+impl Input for PathBuf {
+    fn path(&self) -> &Path {
+        self
+    }
+}
 
 /// What the walk through the inputs comes upon.
 pub enum Found {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc;
 use std::{fs, iter, panic, thread};
 
@@ -10,7 +10,7 @@ use cudump_binary::Binary;
 use walkdir::WalkDir;
 
 use super::packages::{Format, HEAD_SIZE, Unpacker};
-use super::{File, Found, Place};
+use super::{File, Found, Input, Place};
 use crate::show::Progress;
 
 /// Nobody takes what is found any more.
@@ -19,12 +19,13 @@ pub(super) struct Dropped;
 pub(super) type Send<'s> = &'s dyn Fn(Found) -> Result<(), Dropped>;
 
 /// Everything in `inputs`, in order. `-` is standard input.
-pub fn walk(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Found> + use<> {
+pub fn walk<I: Input>(inputs: &[I], progress: &Progress) -> impl Iterator<Item = Found> + use<I> {
     let (sender, receiver) = mpsc::sync_channel(1);
-    let (inputs, progress) = (inputs.to_vec(), progress.clone());
+    let inputs: Vec<_> = inputs.iter().map(|input| (input.path().to_owned(), input.bytes())).collect();
+    let progress = progress.clone();
     let started = thread::Builder::new().spawn(move || {
         let send = |found| sender.send(found).map_err(|_| Dropped);
-        inputs.iter().try_for_each(|path| input(path, &progress, &send))
+        inputs.iter().try_for_each(|(path, bytes)| input(path, bytes.as_deref(), &progress, &send))
     });
     let end = iter::once_with(move || match started {
         Ok(thread) => thread.join().map_or_else(|panic| panic::resume_unwind(panic), |_| None),
@@ -34,7 +35,7 @@ pub fn walk(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Fou
 }
 
 /// The files that can hold device code, and the faults.
-pub fn files(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Result<File, String>> + use<> {
+pub fn files<I: Input>(inputs: &[I], progress: &Progress) -> impl Iterator<Item = Result<File, String>> + use<I> {
     walk(inputs, progress).filter_map(|found| match found {
         Found::File(file) => Some(Ok(file)),
         Found::Fault(fault) => Some(Err(fault)),
@@ -42,14 +43,27 @@ pub fn files(inputs: &[PathBuf], progress: &Progress) -> impl Iterator<Item = Re
     })
 }
 
-fn input(path: &Path, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
-    let place = Place { path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None };
+/// One file as it is. `-` is standard input.
+pub fn open(path: &Path) -> Result<Binary, String> {
     if path == Path::new("-") {
-        let place = Place { path: "stdin".into(), ..place };
-        return opened(spool(io::stdin().lock()), place, progress, send);
+        spool(io::stdin().lock())
+    } else {
+        Binary::open(path).map_err(|error| error.to_string())
+    }
+}
+
+fn input(path: &Path, bytes: Option<&[u8]>, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
+    let place = Place { path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None };
+    if let Some(bytes) = bytes {
+        let binary =
+            if bytes.is_empty() { Err("the file is empty".into()) } else { Ok(Binary::from_bytes(bytes.into())) };
+        return opened(binary, place, progress, send);
+    }
+    if path == Path::new("-") {
+        return opened(open(path), Place { path: "stdin".into(), ..place }, progress, send);
     }
     if !path.is_dir() {
-        return opened(Binary::open(path).map_err(|error| error.to_string()), place, progress, send);
+        return opened(open(path), place, progress, send);
     }
     // A link counts if it leads to a file that is not read otherwise, as in a build tool's tree of links.
     let (root, mut linked) = (path.canonicalize().unwrap_or_else(|_| path.into()), HashSet::new());

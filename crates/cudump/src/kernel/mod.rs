@@ -17,7 +17,7 @@ pub use source_text::SourceTexts;
 pub use summary::{LaunchShape, Summary, Traffic, class_name};
 
 use crate::analysis::{Banks, LineTable, Module, Row, SourceLines, Stubs};
-use crate::names;
+use crate::{inputs, names};
 
 /// A cubin, opened for questions about its functions.
 pub struct Unit<'a> {
@@ -43,6 +43,7 @@ pub struct Site {
     pub architecture: Target,
 }
 
+#[derive(Clone)]
 pub struct Function {
     pub name: Arc<Name>,
     pub section: usize,
@@ -58,6 +59,13 @@ pub struct Name {
     /// Without parameters and result.
     #[serde(skip)]
     pub brief: String,
+}
+
+impl Site {
+    pub fn of(file: &inputs::File, module: &inputs::Module<'_>, image: &inputs::Image<'_>) -> Self {
+        let (target, relocatable) = (image.target_name(), image.is_relocatable);
+        Self { file: file.place.name(), module: module.number, target, relocatable, architecture: image.target }
+    }
 }
 
 impl Name {

@@ -124,6 +124,13 @@ impl Summary {
         }
     }
 
+    /// Why the figures cannot be trusted.
+    pub fn fault(&self) -> Option<String> {
+        let fault =
+            || format!("{}: {} has unknown instructions, so its figures may be too low", self.site, self.name.brief);
+        self.mix.contains_key("unknown").then(fault)
+    }
+
     /// Stores and loads, of the body and its subroutines.
     pub fn spilled_bytes(&self) -> u64 {
         self.spills.total() + self.subroutine_spills.total()

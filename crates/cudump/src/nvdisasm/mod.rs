@@ -36,7 +36,7 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
     let Some(request) = Request::parse(arguments, console)? else { return Ok(()) };
     let path = request.file.display();
     let fatal = |cause: &dyn std::fmt::Display| Stop::fatal(format_args!("{path}: {cause}"));
-    let binary = Binary::open(&request.file).map_err(|error| fatal(&error))?;
+    let binary = crate::inputs::open(&request.file).map_err(|error| fatal(&error))?;
     if request.words.is_some_and(|(_, base)| base.checked_add(binary.bytes().len() as u64).is_none()) {
         return Err(fatal(&"the words do not fit after the address that -base gives"));
     }

@@ -8,6 +8,7 @@ mod elf;
 mod explain;
 mod extraction;
 mod functions;
+mod habits;
 mod listings;
 mod nvdisasm;
 mod nvprune;

@@ -18,7 +18,7 @@ use super::pager::Pager;
 use super::search::{Filter, Search, Wanted};
 use super::shared::Json;
 use crate::console::Outcome;
-use crate::inputs::Image;
+use crate::inputs::{Image, Input};
 use crate::kernel::{LaunchShape, Listing, Site, Summary, Unit};
 use crate::ordered;
 use crate::show::Progress;
@@ -132,13 +132,13 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     Ok(written?)
 }
 
-pub fn diff(paths: &[PathBuf; 2], options: &Options, progress: &Progress) -> Diff {
+pub fn diff(paths: &[impl Input; 2], options: &Options, progress: &Progress) -> Diff {
     let (diff, errors) = with_sides(paths, options, progress, |sides| sides.compare(!options.summary));
     Diff { same: diff.same && errors.is_empty(), errors, ..diff }
 }
 
 fn with_sides<T>(
-    paths: &[PathBuf; 2],
+    paths: &[impl Input; 2],
     options: &Options,
     progress: &Progress,
     work: impl FnOnce(&Sides<'_>) -> T,
@@ -155,7 +155,7 @@ fn with_sides<T>(
     let found = [0, 1].map(|side| {
         let found = search.map_units(&images[side], survey).into_iter();
         found
-            .map(|(image, (summary, section, digest))| Found::new(summary, &paths[side], image, section, digest))
+            .map(|(image, (summary, section, digest))| Found::new(summary, paths[side].path(), image, section, digest))
             .collect()
     });
     let result = work(&Sides { search: &search, options, images, found });

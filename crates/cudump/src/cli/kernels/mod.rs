@@ -123,12 +123,7 @@ pub fn kernels(paths: &[PathBuf], options: &Options, progress: &Progress) -> Ker
         },
     );
     found.expect("nothing is written");
-    for kernel in kernels.iter().filter(|kernel| kernel.mix.contains_key("unknown")) {
-        search.fail(format!(
-            "{}: {} has unknown instructions, so its figures may be too low",
-            kernel.site, kernel.name.brief
-        ));
-    }
+    kernels.iter().filter_map(Summary::fault).for_each(|fault| search.fail(fault));
     kernels.sort_by(|a, b| options.sort.key(a).cmp(&options.sort.key(b)));
     let offenders = kernels.iter().flat_map(|kernel| {
         let offender = |(gate, reason)| Offender { name: kernel.name.clone(), site: kernel.site.clone(), gate, reason };

@@ -122,7 +122,7 @@ fn prune(input: &Path, choice: &Choice, output: Option<&Path>, progress: &Progre
     let output = output.map(|output| output.display().to_string());
     let mut pruning = Pruning { input: name.to_string(), output, ..Pruning::default() };
 
-    let mut found = inputs::walk(&[input.into()], progress);
+    let mut found = inputs::walk(&[input.to_owned()], progress);
     match found.next() {
         Some(Found::File(file)) => {
             let (outcome, rewritten) = file::prune(&file, choice, progress, &mut pruning.warnings)?;

@@ -6,8 +6,6 @@ mod reasons;
 mod stubs;
 mod view;
 
-use std::path::PathBuf;
-
 use fix::{Fix, Wants};
 use serde::Serialize;
 
@@ -150,7 +148,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     })
 }
 
-pub fn runs_on(paths: &[PathBuf], question: &Question, progress: &Progress) -> RunsOn {
+pub fn runs_on(paths: &[impl inputs::Input], question: &Question, progress: &Progress) -> RunsOn {
     let mut gpus: Vec<Answer> = Vec::new();
     for gpu in question.gpus.iter().copied().chain(Gpu::all().iter().filter(|_| question.gpus.is_empty())) {
         if gpus.iter().all(|answer| answer.gpu.sm != gpu.sm) {

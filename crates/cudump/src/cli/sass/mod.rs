@@ -1,7 +1,7 @@
 //! `cudump sass`: a listing made for people.
 
 mod arrows;
-mod view;
+pub mod view;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 

@@ -1,6 +1,6 @@
 //! Goes through the inputs, and enters every byte in the ledger.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cudump_binary::{Compression, EntryKind, Error};
 
@@ -68,10 +68,10 @@ impl<'m> Measurer<'m> {
     }
 
     /// Returns its size on disk.
-    pub fn input(&mut self, path: &Path) -> u64 {
+    pub fn input(&mut self, input: &impl inputs::Input) -> u64 {
         // The package on disk that is being read, and the download bytes of its members so far.
         let (mut size, mut package) = (0, None::<(Place, Option<u64>)>);
-        for found in inputs::walk(&[path.into()], self.progress) {
+        for found in inputs::walk(std::slice::from_ref(input), self.progress) {
             let place = match &found {
                 Found::File(File { place, .. }) | Found::Other(place) | Found::Package(place) => place,
                 Found::Fault(fault) => {

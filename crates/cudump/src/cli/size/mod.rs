@@ -163,7 +163,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     })
 }
 
-pub fn size(paths: &[PathBuf], request: &Request, progress: &Progress) -> Sizes {
+pub fn size(inputs: &[impl crate::inputs::Input], request: &Request, progress: &Progress) -> Sizes {
     use Dimension::{Arch, File, Template};
     let mut by = Vec::new();
     for dimension in &request.by {
@@ -171,10 +171,11 @@ pub fn size(paths: &[PathBuf], request: &Request, progress: &Progress) -> Sizes 
     }
     let mut ledger = Ledger::new(if by.is_empty() { vec![vec![File], vec![Arch], vec![Template]] } else { vec![by] });
     let mut errors = Vec::new();
+    let paths = &Vec::from_iter(inputs.iter().map(|input| input.path().to_owned()));
 
     let mut new = Measurer::new(Side::New, request.all, paths, &mut ledger, progress, &mut errors);
-    let inputs = paths.iter().map(|path| {
-        let size = new.input(path);
+    let inputs = inputs.iter().zip(paths).map(|(input, path)| {
+        let size = new.input(input);
         Input { path: path.display().to_string(), size, over_max: request.max.is_some_and(|max| size > max.0) }
     });
     let inputs = inputs.collect();

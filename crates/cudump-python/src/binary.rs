@@ -1,0 +1,169 @@
+//! Handles on a binary, its entries and its kernels.
+
+use std::path::PathBuf;
+
+use cudump::{EntryKind, Layout, Listing, Query, internal};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::instructions::Line;
+use crate::{Input, Partial, partial};
+
+#[pyclass(frozen, module = "cudump._native")]
+pub struct Binary(cudump::Binary);
+
+#[pyclass(frozen, eq, hash, module = "cudump._native")]
+#[derive(PartialEq, Eq, Hash)]
+pub struct Entry(cudump::Entry);
+
+#[pyclass(frozen, module = "cudump._native")]
+pub struct Kernel(cudump::Kernel);
+
+#[derive(IntoPyObject)]
+struct EntryFields<'a> {
+    file: &'a str,
+    module: usize,
+    kind: &'static str,
+    target: &'a str,
+    is_relocatable: bool,
+    stored_size: u64,
+}
+
+#[derive(IntoPyObject)]
+struct KernelFields<'a> {
+    name: &'a str,
+    mangled_name: &'a str,
+    target: &'a str,
+    is_device_function: bool,
+    is_stub: bool,
+}
+
+#[derive(IntoPyObject)]
+struct ResourceFields {
+    registers: u32,
+    shared: u64,
+    stack: Option<u64>,
+    barriers: u32,
+    code_size: u64,
+    spill_stores: u64,
+    spill_loads: u64,
+    spills_estimated: bool,
+}
+
+#[pyfunction]
+pub fn open(python: Python<'_>, input: Input) -> Partial<Binary> {
+    let (binary, messages) = python.detach(|| match input {
+        Input::Bytes(bytes) => partial(cudump::Binary::from_bytes(bytes)),
+        Input::Path(path) => partial(cudump::Binary::open(path)),
+    });
+    (Binary(binary), messages)
+}
+
+#[pyfunction]
+pub fn listing(
+    python: Python<'_>,
+    kernels: Vec<Py<Kernel>>,
+    schedule: bool,
+    live_registers: bool,
+    source_root: Option<PathBuf>,
+    color: bool,
+) -> Partial<String> {
+    let kernels: Vec<_> = kernels.iter().map(|kernel| kernel.get().0.clone()).collect();
+    let layout = Layout::default().schedule(schedule).live_registers(live_registers).color(color);
+    let layout = source_root.into_iter().fold(layout, Layout::source_root);
+    let (listing, messages) = python.detach(|| partial(Listing::new(&kernels, &layout)));
+    (listing.into(), messages)
+}
+
+fn kernels(result: cudump::Result<Vec<cudump::Kernel>>) -> Partial<Vec<Kernel>> {
+    let (kernels, messages) = partial(result);
+    (kernels.into_iter().map(Kernel).collect(), messages)
+}
+
+#[pymethods]
+impl Binary {
+    fn entries(&self) -> Vec<Entry> {
+        self.0.entries().iter().cloned().map(Entry).collect()
+    }
+
+    fn kernels(
+        &self,
+        python: Python<'_>,
+        names: Vec<String>,
+        architectures: Vec<String>,
+        device_functions: bool,
+        relocatable: bool,
+    ) -> PyResult<Partial<Vec<Kernel>>> {
+        let mut query = Query::default().device_functions(device_functions).relocatable(relocatable);
+        query = names.iter().fold(query, |query, name| query.name(name));
+        for text in architectures {
+            query = query.arch(internal::target(&text).map_err(|cause| PyValueError::new_err(internal::safe(cause)))?);
+        }
+        Ok(python.detach(|| kernels(self.0.kernels(&query))))
+    }
+}
+
+#[pymethods]
+impl Entry {
+    fn fields(&self) -> EntryFields<'_> {
+        let entry = &self.0;
+        EntryFields {
+            file: entry.file(),
+            module: entry.module(),
+            kind: match entry.kind() {
+                kind if kind.is_cubin() => "cubin",
+                kind if kind.is_ptx() => "ptx",
+                EntryKind::LTO_IR => "lto-ir",
+                EntryKind::TILE_IR => "tile-ir",
+                _ => "other",
+            },
+            target: entry.target_name(),
+            is_relocatable: entry.is_relocatable(),
+            stored_size: entry.stored_size(),
+        }
+    }
+
+    fn unpack(&self, python: Python<'_>) -> Partial<Vec<u8>> {
+        python.detach(|| partial(self.0.unpack()))
+    }
+
+    fn kernels(&self, python: Python<'_>) -> Partial<Vec<Kernel>> {
+        python.detach(|| kernels(self.0.kernels()))
+    }
+}
+
+#[pymethods]
+impl Kernel {
+    fn fields(&self) -> KernelFields<'_> {
+        let kernel = &self.0;
+        KernelFields {
+            name: kernel.name(),
+            mangled_name: kernel.mangled_name(),
+            target: kernel.entry().target_name(),
+            is_device_function: kernel.is_device_function(),
+            is_stub: kernel.is_stub(),
+        }
+    }
+
+    fn resources(&self) -> ResourceFields {
+        let cudump::Resources { registers, shared, stack, barriers, code_size, .. } = self.0.resources();
+        let cudump::Resources { spill_stores, spill_loads, spills_estimated, .. } = self.0.resources();
+        ResourceFields { registers, shared, stack, barriers, code_size, spill_stores, spill_loads, spills_estimated }
+    }
+
+    fn entry(&self) -> Entry {
+        Entry(self.0.entry().clone())
+    }
+
+    fn lines(&self, python: Python<'_>) -> Partial<Vec<Line>> {
+        let (lines, messages) = python.detach(|| partial(self.0.lines()));
+        (lines.into_iter().map(Line).collect(), messages)
+    }
+
+    fn summary(&self, python: Python<'_>, block_size: Option<u32>, dynamic_shared: u64) -> Partial<String> {
+        match python.detach(|| internal::summary(&self.0, block_size, dynamic_shared)) {
+            Ok(json) => (json, Vec::new()),
+            Err(message) => ("{}".into(), vec![message]),
+        }
+    }
+}

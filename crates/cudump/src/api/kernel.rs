@@ -1,0 +1,173 @@
+use std::fmt;
+use std::sync::Arc;
+
+use cudump_sass::Instruction;
+
+use super::Entry;
+use super::error::{Result, whole};
+use crate::analysis::LineTable;
+use crate::cli::search::Search;
+use crate::inputs::Image;
+use crate::kernel::{self, Function, LaunchShape, Summary, Unit};
+use crate::ordered;
+
+/// A kernel or device function, for one architecture.
+#[derive(Clone)]
+pub struct Kernel(Arc<Facts>);
+
+struct Facts {
+    entry: Entry,
+    function: Function,
+    resources: Resources,
+    is_stub: bool,
+}
+
+/// What a kernel needs. Sizes are in bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// For each thread.
+    pub registers: u32,
+    /// Static shared memory for each block.
+    pub shared: u64,
+    /// For each thread. Recursion leaves it open.
+    pub stack: Option<u64>,
+    /// Named barriers for each block.
+    pub barriers: u32,
+    /// Of its machine code.
+    pub code_size: u64,
+    /// What its spill instructions store, each counted once, with those of the subroutines placed within it.
+    pub spill_stores: u64,
+    /// What they load.
+    pub spill_loads: u64,
+    /// Whether the compiler left no record of spills, so that they were told from the code.
+    pub spills_estimated: bool,
+}
+
+/// One instruction of a kernel, with what a listing says of it. [`Display`](fmt::Display) gives `@P0 BRA .L1`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Line {
+    /// From the start of the kernel.
+    pub address: u64,
+    /// `None` for a word that the decoder does not know.
+    pub instruction: Option<Instruction>,
+    /// The label before it.
+    pub label: Option<String>,
+    /// What its numbers stand for, such as a parameter. The wording is for people, and may change.
+    pub note: String,
+    /// Whether it stores or loads a spilled register.
+    pub is_spill: bool,
+    /// How many loops it is in.
+    pub loop_depth: usize,
+    /// Its source file and line, then those of each call that it was inlined for. It takes `-lineinfo`.
+    pub source: Vec<(Arc<str>, u64)>,
+    text: String,
+}
+
+impl Kernel {
+    pub(super) fn all_in(entry: &Entry, image: &Image<'_>, search: &Search<'_>) -> Vec<Self> {
+        let kernel = |unit: &Unit<'_>, function: &Function| {
+            let summary = Summary::new(unit, function, LaunchShape::default());
+            summary.fault().into_iter().for_each(|fault| search.fail(fault));
+            let resources = Resources::of(&summary);
+            Self(Arc::new(Facts { entry: entry.clone(), function: function.clone(), resources, is_stub: summary.stub }))
+        };
+        let all = |unit: &Unit<'_>| ordered::map(&unit.functions, |function| kernel(unit, function));
+        search.open(entry.site(), image, all).unwrap_or_default()
+    }
+
+    /// Demangled: `void scale<float>(float*, int)`.
+    pub fn name(&self) -> &str {
+        &self.0.function.name.demangled
+    }
+
+    /// As in the symbol table.
+    pub fn mangled_name(&self) -> &str {
+        &self.0.function.name.mangled
+    }
+
+    /// The cubin that it is in.
+    pub fn entry(&self) -> &Entry {
+        &self.0.entry
+    }
+
+    /// Whether only other device code calls it.
+    pub fn is_device_function(&self) -> bool {
+        !self.0.function.is_kernel
+    }
+
+    /// Whether it does no work, but only returns, prints or traps.
+    pub fn is_stub(&self) -> bool {
+        self.0.is_stub
+    }
+
+    /// Its registers, memory and spills.
+    pub fn resources(&self) -> Resources {
+        self.0.resources
+    }
+
+    /// Its instructions, without the padding at the end. A word that the decoder does not know is an error.
+    pub fn lines(&self) -> Result<Vec<Line>> {
+        let (lines, faults) = ordered::with_deep_stack(|| {
+            self.with_listing(|unit, function, listing| {
+                let files = &unit.lines(LineTable::Source).files;
+                let files: Vec<Arc<str>> = files.iter().map(|path| String::from_utf8_lossy(path).into()).collect();
+                let line = |(position, line): (usize, &kernel::Line)| Line {
+                    address: line.address,
+                    instruction: listing.code.instruction(position),
+                    label: line.label.clone(),
+                    note: line.note.clone(),
+                    is_spill: line.spill.is_some(),
+                    loop_depth: line.depth,
+                    source: unit
+                        .places(LineTable::Source, function.section, line.address)
+                        .filter_map(|row| Some((files[row.file?].clone(), row.line)))
+                        .collect(),
+                    text: line.text(),
+                };
+                listing.lines.iter().enumerate().map(line).collect()
+            })
+        });
+        whole(lines, faults)
+    }
+
+    /// Also returns the faults.
+    pub(super) fn with_listing<T: Default>(
+        &self,
+        work: impl FnOnce(&Unit<'_>, &Function, &kernel::Listing<'_>) -> T,
+    ) -> (T, Vec<String>) {
+        let worked = self.with_unit(|unit, function| {
+            let listing = kernel::Listing::new(unit, function);
+            let result = work(unit, function, &listing);
+            let unknown = listing.fault().map(|fault| format!("{}: {}: {fault}", unit.site, function.name.brief));
+            (result, unit.damage().map(|damage| format!("{}: {damage}", unit.site)).chain(unknown).collect())
+        });
+        worked.unwrap_or_else(|fault| (T::default(), vec![fault]))
+    }
+
+    pub(super) fn with_unit<T>(&self, work: impl FnOnce(&Unit<'_>, &Function) -> T) -> std::result::Result<T, String> {
+        Ok(self.0.entry.open_cubin()?.with_dependent(|_, unit| work(unit, &self.0.function)))
+    }
+}
+
+impl Resources {
+    fn of(summary: &Summary) -> Self {
+        let Summary { registers, shared, stack, barriers, code_size, spills_estimated, .. } = *summary;
+        let spill_stores = summary.spills.stores + summary.subroutine_spills.stores;
+        let spill_loads = summary.spills.loads + summary.subroutine_spills.loads;
+        Self { registers, shared, stack, barriers, code_size, spill_stores, spill_loads, spills_estimated }
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({:?} for {})", self.name(), self.entry().target_name())
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}

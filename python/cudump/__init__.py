@@ -1,0 +1,37 @@
+"""Reads and disassembles the GPU code in CUDA binaries, without the CUDA toolkit.
+
+>>> import cudump
+>>> for kernel in cudump.open("samples/spill.cubin").kernels("filter"):
+...     print(kernel.resources.registers, kernel.resources.spill_stores > 0)
+32 True
+
+`open` leads to entries, kernels and instructions, and `disassemble` to a listing. `runs_on`, `size` and `diff` return
+what the commands print with `--json`.
+"""
+
+from cudump._answers import diff, runs_on, size
+from cudump._binary import Binary, Entry, Kernel, Resources, open
+from cudump._errors import Error, UsageError
+from cudump._instruction import Instruction, Operand, Schedule, SourceLine
+from cudump._listing import Listing, disassemble
+from cudump._native import VERSION as __version__
+
+__all__ = [
+    "Binary",
+    "Entry",
+    "Error",
+    "Instruction",
+    "Kernel",
+    "Listing",
+    "Operand",
+    "Resources",
+    "Schedule",
+    "SourceLine",
+    "UsageError",
+    "__version__",
+    "diff",
+    "disassemble",
+    "open",
+    "runs_on",
+    "size",
+]

@@ -1,0 +1,29 @@
+import doctest
+import importlib.metadata
+import re
+import sys
+from pathlib import Path
+
+import cudump
+
+
+def test_the_command_is_native_and_of_the_same_version(command):
+    assert not command.path.read_bytes().startswith(b"#!")
+    assert command.run("--version").stdout.split() == ["cudump", cudump.__version__]
+    assert importlib.metadata.version("cudump") == cudump.__version__
+
+
+def test_types_manual_pages_and_completions_are_installed():
+    names = {file.name for file in importlib.metadata.files("cudump")}
+    assert names >= {"py.typed", "_native.pyi", "cudump.1", "cudump-sass.1", "_cudump", "cudump.fish"}
+
+
+def test_the_examples_in_docstrings():
+    results = [doctest.testmod(module) for name, module in sys.modules.items() if name.split(".")[0] == "cudump"]
+    assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
+
+
+def test_the_examples_in_the_manual():
+    text = "\n".join(re.findall("```pycon\n(.*?)```", Path("docs/python.md").read_text("utf-8"), re.DOTALL))
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0))
+    assert result.failed == 0 < result.attempted
