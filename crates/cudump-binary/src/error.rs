@@ -21,6 +21,7 @@ impl Error {
 
     /// Puts `place` in front of the path, unless it is the file as a whole.
     #[must_use]
+    #[doc(hidden)]
     pub fn within(self, place: impl fmt::Display) -> Self {
         let place = place.to_string();
         if place.is_empty() { self } else { Self(format!("{place}: {}", self.0)) }

@@ -4,21 +4,31 @@
 //! one above and reads headers alone; only [`Entry::unpack`] touches a payload, which may be a [`Cubin`].
 //! Before CUDA 4.0, the entries are in [`Object::old_fatbins`]. [`Edits`] write a file again with fewer entries.
 //!
-//! ```no_run
-//! use cudump_binary::{Binary, Contents};
+//! ```
+//! use cudump_binary::{Binary, Contents, Cubin};
 //!
-//! let binary = Binary::open("libkernels.so".as_ref())?;
+//! let binary = Binary::open("../../samples/kernels.fatbin".as_ref())?;
+//! let mut found = Vec::new();
 //! for object in binary.objects() {
-//!     if let Contents::Host(sections) = object.contents()? {
-//!         for fatbin in sections.iter().flat_map(|section| section.fatbins()) {
-//!             for entry in fatbin?.entries() {
-//!                 println!("{}", entry?.target());
+//!     let sections = match object.contents()? {
+//!         Contents::Host(sections) => sections,
+//!         Contents::Fatbin(section) => vec![section],
+//!         _ => continue,
+//!     };
+//!     for fatbin in sections.iter().flat_map(|section| section.fatbins()) {
+//!         for entry in fatbin?.entries() {
+//!             let entry = entry?;
+//!             if entry.kind().is_cubin() {
+//!                 let cubin = Cubin::parse(entry.unpack()?)?;
+//!                 found.push(format!("{}: {} functions", entry.target(), cubin.functions().len()));
 //!             }
 //!         }
 //!     }
 //! }
+//! assert_eq!(found, ["sm_80: 3 functions", "sm_90a: 3 functions", "sm_120: 3 functions"]);
 //! # Ok::<(), cudump_binary::Error>(())
 //! ```
+#![warn(missing_docs)]
 
 mod bytes;
 mod cubin;
@@ -30,13 +40,18 @@ mod rewrite;
 mod source;
 mod target;
 
+#[doc(hidden)]
+pub use cubin::{Abi, TextCubin};
 pub use cubin::{
-    Abi, Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Note, Relocation,
-    RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind, TextCubin,
+    Attribute, AttributeFormat, AttributeId, ConstantBank, Cubin, Function, FunctionResources, Note, Relocation,
+    RelocationKind, Resources, Section, SectionKind, Symbol, SymbolKind,
 };
 pub use error::{Error, Result};
 pub use fatbin::{Compression, Entry, EntryKind, Fatbin, FatbinSection, HostSystem};
-pub use host::{Binary, Contents, Embedded, HostSection, HostSectionKind, Object, OldFatbin, Registration};
+pub use host::{Binary, Contents, Embedded, Object, OldFatbin};
+#[doc(hidden)]
+pub use host::{HostSection, HostSectionKind, Registration};
 pub use location::Location;
+#[doc(hidden)]
 pub use rewrite::{Edits, Recompressed, Rewritable, Rewritten};
 pub use target::{Target, Variant};

@@ -23,6 +23,7 @@ pub enum Variant {
 
 impl Target {
     /// Reads what follows `sm_` or `SM`: `80`, `90a`, `100f`.
+    #[doc(hidden)]
     pub fn from_number_and_suffix(text: &str) -> Option<Self> {
         let variant = [Variant::Specific, Variant::Family].into_iter().find(|variant| text.ends_with(variant.suffix()));
         let variant = variant.unwrap_or(Variant::Plain);

@@ -66,6 +66,7 @@ impl Instruction {
 
     /// A mask of the bits that neither the text nor the [schedule](Self::schedule) is sure to tell: unused ones,
     /// hidden operands, values that share a spelling, and the payload of a NaN.
+    #[doc(hidden)]
     pub fn unprinted_mask(&self) -> u128 {
         let payloads = self.operands().fold(0, |mask, operand| mask | operand.nan_bits());
         let fields = [self.set.stall, self.set.no_yield, self.set.write_barrier, self.set.read_barrier, self.set.wait];
@@ -75,6 +76,7 @@ impl Instruction {
     }
 
     /// The word's bits under [`unprinted_mask`](Self::unprinted_mask).
+    #[doc(hidden)]
     pub fn unprinted_bits(&self) -> u128 {
         self.word & self.unprinted_mask()
     }

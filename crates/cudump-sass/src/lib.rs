@@ -24,9 +24,11 @@ mod schedule;
 mod tables;
 
 pub use decode::{InstructionSet, Slot, Syntax, UnknownWord};
+#[doc(hidden)]
 pub use fields::Field;
 pub use instruction::{Guard, Instruction};
 pub use meaning::{Access, Class, Flow};
 pub use operand::{Operand, OperandKind, Register, RegisterFile, Value};
+#[doc(hidden)]
 pub use print::TEXT_CAPACITY;
 pub use schedule::Schedule;

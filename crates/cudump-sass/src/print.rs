@@ -20,6 +20,7 @@ impl Instruction {
     /// Writes everything after the guard, with the closing `;` if the syntax has one, and returns its length.
     /// Bytes beyond that length may be overwritten.
     #[inline]
+    #[doc(hidden)]
     pub fn write_operation(&self, text: &mut [u8; TEXT_CAPACITY]) -> usize {
         // The table compiler makes sure that the text fits a byte, and that spares every bounds check here.
         let mut length = 0u8;

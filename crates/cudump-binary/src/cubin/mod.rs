@@ -170,16 +170,19 @@ impl<'a> Cubin<'a> {
     }
 
     /// The version of the ABI in the ELF header.
+    #[doc(hidden)]
     pub fn abi_version(&self) -> u8 {
         self.bytes[8]
     }
 
     /// The ELF header's `e_version`, which in the old ABI is the toolkit's: 129 for CUDA 12.9.
+    #[doc(hidden)]
     pub fn file_version(&self) -> u32 {
         u32::from_le_bytes([self.bytes[20], self.bytes[21], self.bytes[22], self.bytes[23]])
     }
 
     /// Which layout [`flags`](Self::flags) has.
+    #[doc(hidden)]
     pub fn abi(&self) -> Abi {
         self.abi
     }
@@ -203,6 +206,7 @@ impl<'a> Cubin<'a> {
     }
 
     /// The architecture by the ELF header alone, in which CUDA 13 does not mark an `a` target.
+    #[doc(hidden)]
     pub fn header_target(&self) -> Target {
         let (number, specific_flag) = match self.abi {
             Abi::Old => (self.flags & 0xff, 0x800),
@@ -225,6 +229,7 @@ impl<'a> Cubin<'a> {
     }
 
     /// The index of the section whose note is a [`Note::CUDA`]. It links to that of the [`Note::TOOL`]s.
+    #[doc(hidden)]
     pub fn cuda_note_section(&self) -> Option<usize> {
         Some((self.flags >> 24) as usize).filter(|&index| self.abi == Abi::New && index != 0)
     }

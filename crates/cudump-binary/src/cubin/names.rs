@@ -116,6 +116,7 @@ impl AttributeId {
     }
 
     /// Its name in `.nv.compat`.
+    #[doc(hidden)]
     pub fn compatibility_name(self) -> Option<&'static str> {
         Some(match self.0 {
             0x00 => "EICOMPAT_ATTR_ERROR",

@@ -24,6 +24,7 @@ pub struct Resources {
 
 /// The part of a constant bank that is in use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ConstantBank {
     /// The 3 of `c[0x3]`.
     pub number: u32,

@@ -22,7 +22,7 @@ pub struct Section {
     pub size: u64,
     /// `sh_link`.
     pub link: u32,
-    /// `sh_info`: mostly the section that this one belongs to. For code, see [`function_symbol`](Self::function_symbol).
+    /// `sh_info`: mostly the section that this one belongs to.
     pub info: u32,
     /// `sh_addralign`.
     pub alignment: u64,
@@ -69,16 +69,19 @@ impl Section {
     }
 
     /// For code in an old cubin: the registers per thread.
+    #[doc(hidden)]
     pub fn registers(&self) -> u32 {
         self.info >> 24
     }
 
     /// For code in an old cubin: how many barriers it uses.
+    #[doc(hidden)]
     pub fn barriers(&self) -> u32 {
         (self.flags >> 20) as u32 & 0x7f
     }
 
     /// For code: the index of its function's symbol.
+    #[doc(hidden)]
     pub fn function_symbol(&self) -> u32 {
         self.info & 0xff_ffff
     }

@@ -298,6 +298,7 @@ impl<'a> Entry<'a> {
     }
 
     /// About how many bytes [`unpack`](Self::unpack) goes through, as the headers declare it.
+    #[doc(hidden)]
     pub fn size_hint(&self) -> u64 {
         self.packed().unpacked_size.max(self.stored_payload().len() as u64)
     }
@@ -308,6 +309,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The bytes before the payload. A member of a group has its header in the group's.
+    #[doc(hidden)]
     pub fn header_size(&self) -> u64 {
         if let Payload::Own(_) = self.payload { self.header.len() as u64 } else { 0 }
     }

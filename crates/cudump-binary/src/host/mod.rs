@@ -79,6 +79,7 @@ impl Binary {
     }
 
     /// Whether a file that starts with these bytes has a format that can hold device code. 4 KiB are enough to tell.
+    #[doc(hidden)]
     pub fn may_start_with(start: &[u8]) -> bool {
         let magics = [&fatbin::MAGIC[..], &object::elf::ELFMAG, &object::archive::THIN_MAGIC];
         magics.iter().any(|magic| start.starts_with(magic))
@@ -172,6 +173,7 @@ impl<'a> Object<'a> {
     }
 
     /// The records with which a host file hands its fatbins to the CUDA runtime, in the order of linking.
+    #[doc(hidden)]
     pub fn registrations(&self) -> Vec<Registration<'a>> {
         let file = object::File::parse(self.bytes());
         file.map(|file| segment::registrations(&file, self.bytes().len())).unwrap_or_default()

@@ -34,6 +34,7 @@ pub enum HostSectionKind {
 
 impl<'a> Object<'a> {
     /// The sections of a host file.
+    #[doc(hidden)]
     pub fn sections(&self) -> Vec<HostSection<'a>> {
         let data = self.bytes();
         let Ok(file) = object::File::parse(data) else { return Vec::new() };

@@ -23,6 +23,7 @@ const IDLE_PTX: [&str; 20] = [
 
 /// All that a stub does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Stub {
     Returns,

@@ -58,6 +58,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Cubin,
@@ -67,6 +68,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Extraction {
     files: Vec<Written>,
     /// Why there are no files, if there is no error to say so.
@@ -75,6 +77,7 @@ pub struct Extraction {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Written {
     path: String,
     kind: Kind,

@@ -15,6 +15,8 @@ mod prune;
 mod ptx;
 pub mod runs_on;
 pub mod sass;
+#[cfg(test)]
+mod schemas;
 pub mod search;
 pub mod shared;
 pub mod shims;

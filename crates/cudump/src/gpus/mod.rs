@@ -79,6 +79,7 @@ impl fmt::Display for Gpu {
 
 /// Of CUDA or of PTX: major and minor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct Version(pub u32, pub u32);
 

@@ -35,6 +35,7 @@ pub struct Demand {
 }
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Occupancy {
     pub block_size: u32,
     /// On one multiprocessor. With none, the launch fails.
@@ -46,6 +47,7 @@ pub struct Occupancy {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     Registers,

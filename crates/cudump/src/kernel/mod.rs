@@ -33,6 +33,7 @@ pub struct Unit<'a> {
 
 /// With a name, this tells a function from all others.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Site {
     pub file: String,
     /// From 1 in its file.
@@ -52,6 +53,7 @@ pub struct Function {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Name {
     #[serde(rename = "name")]
     pub demangled: String,

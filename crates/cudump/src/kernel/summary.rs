@@ -18,6 +18,7 @@ const LINKED: u16 = 2;
 
 /// Sizes are in bytes.
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Summary {
     #[serde(flatten)]
     pub name: Arc<Name>,
@@ -49,6 +50,7 @@ pub struct Summary {
 
 /// The bytes that instructions move, each counted once however often it runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Traffic {
     pub stores: u64,
     pub loads: u64,

@@ -6,12 +6,14 @@ use super::alignment::{Alignment, Kind, Row};
 use crate::kernel::{Listing, describe_schedule};
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Hunk {
     pub lines: Vec<HunkLine>,
 }
 
 /// It has both addresses if it is unchanged.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct HunkLine {
     pub old_address: Option<u64>,
     pub new_address: Option<u64>,

@@ -62,6 +62,7 @@ pub struct Options {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Diff {
     same: bool,
     targets: Vec<TargetTotals>,
@@ -72,6 +73,7 @@ pub struct Diff {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct TargetTotals {
     target: String,
     unchanged: usize,
@@ -83,6 +85,7 @@ struct TargetTotals {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Change {
     old: Summary,
     new: Summary,

@@ -30,12 +30,14 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Info {
     inputs: Vec<Input>,
     errors: Vec<String>,
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Input {
     path: String,
     /// On disk.
@@ -51,6 +53,7 @@ struct Input {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct File {
     name: String,
     size: u64,

@@ -11,6 +11,7 @@ use crate::ordered;
 use crate::show::Progress;
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Summary {
     /// Each counts once in its module, however many targets it has. Those in data sections count apart.
     pub kernels: usize,
@@ -26,6 +27,7 @@ pub struct Summary {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Code {
     /// A cubin or PTX text that stands alone counts as one.
     pub fatbins: usize,
@@ -37,6 +39,7 @@ pub struct Code {
 }
 
 #[derive(Serialize, Clone)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Row {
     pub target: String,
     /// `cubin`, `ptx`, `lto-ir`, `tile-ir` or `other`.

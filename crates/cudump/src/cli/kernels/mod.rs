@@ -83,6 +83,7 @@ pub enum Requirement {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Kernels {
     pub kernels: Vec<Summary>,
     offenders: Vec<Offender>,
@@ -90,6 +91,7 @@ pub struct Kernels {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Offender {
     #[serde(flatten)]
     name: Arc<Name>,

@@ -16,6 +16,7 @@ use crate::{names, ordered};
 const RECORDS: &str = ".nvFatBinSegment";
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Outcome {
     /// Its name in a wheel or zip.
     pub member: Option<String>,
@@ -31,6 +32,7 @@ pub struct Outcome {
 
 /// How many entries of a target stay and go.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tally {
     pub target: String,
     pub relocatable: bool,
@@ -41,6 +43,7 @@ pub struct Tally {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Emptied {
     module: usize,
     location: String,

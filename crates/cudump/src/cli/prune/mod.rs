@@ -60,6 +60,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Pruning {
     input: String,
     /// None in a dry run.
@@ -77,6 +78,7 @@ pub struct Pruning {
 }
 
 #[derive(Serialize, Default, Clone, Copy)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Sizes {
     before: u64,
     after: u64,

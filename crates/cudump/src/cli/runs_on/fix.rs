@@ -11,6 +11,7 @@ use crate::inputs::Module;
 const FIRST_WITH_SPECIFIC: u32 = 90;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Fix {
     /// To add to nvcc's options.
     pub gencode: Vec<String>,

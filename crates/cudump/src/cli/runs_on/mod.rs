@@ -65,6 +65,7 @@ pub struct Question {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunsOn {
     /// Whether it runs on all the GPUs that were named. `None` if none was.
     runs: Option<bool>,
@@ -74,8 +75,10 @@ pub struct RunsOn {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Answer {
     #[serde(serialize_with = "as_text")]
+    #[cfg_attr(test, schemars(with = "String"))]
     gpu: &'static Gpu,
     names: &'static [String],
     /// The worst of its modules.
@@ -90,6 +93,7 @@ struct Answer {
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Tally {
     native: usize,
     jit: usize,
@@ -101,6 +105,7 @@ struct Tally {
 
 /// The modules in data sections, which have no part in the verdict.
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct InData {
     modules: usize,
     /// Those that the GPU could load.
@@ -108,6 +113,7 @@ struct InData {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Finding {
     file: String,
     module: usize,
@@ -123,12 +129,14 @@ struct Finding {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Kernel {
     name: String,
     mangled: String,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct StubKernel {
     file: String,
     module: usize,

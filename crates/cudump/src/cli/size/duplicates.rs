@@ -24,6 +24,7 @@ pub struct Copy {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Duplicate {
     pub kind: Kind,
     pub names: Vec<String>,
@@ -37,6 +38,7 @@ pub struct Duplicate {
 }
 
 #[derive(Serialize, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Several modules of a file have a kernel of this name.
@@ -46,6 +48,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Place {
     pub file: String,
     pub module: usize,

@@ -65,6 +65,7 @@ pub struct Request {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Dimension {
     Arch,
@@ -75,6 +76,7 @@ pub enum Dimension {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Sizes {
     inputs: Vec<Input>,
     total: Amount,
@@ -89,6 +91,7 @@ pub struct Sizes {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Input {
     path: String,
     /// On disk.
@@ -97,6 +100,7 @@ struct Input {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Against {
     path: String,
     size: u64,
@@ -104,12 +108,14 @@ struct Against {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Breakdown {
     by: Vec<Dimension>,
     rows: Vec<Row>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Row {
     /// In brackets if the dimension does not apply to these bytes.
     name: String,
@@ -128,6 +134,7 @@ struct Row {
 }
 
 #[derive(Serialize, Debug, Clone, Copy, Default, PartialEq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Amount {
     /// In the files as they are installed.
     stored: u64,

@@ -15,12 +15,14 @@ const SAMPLED_SHARE: u64 = 16;
 const SAMPLES: std::ops::RangeInclusive<u64> = 4..=64;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Savings {
     pub drop: Vec<Drop>,
     pub recompress: Option<Recompression>,
 }
 
 #[derive(Serialize, Default)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Drop {
     pub target: String,
     pub saves: Amount,
@@ -30,6 +32,7 @@ pub struct Drop {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Recompression {
     pub saves: Amount,
     /// The oldest driver that could then load it.
