@@ -13,6 +13,7 @@ mod output_folder;
 mod pager;
 mod prune;
 mod ptx;
+mod report;
 pub mod runs_on;
 pub mod sass;
 #[cfg(test)]
@@ -73,6 +74,7 @@ enum Command {
     Ptx(ptx::Arguments),
     Diff(diff::Arguments),
     Graph(graph::Arguments),
+    Report(report::Arguments),
     Explain(explain::Arguments),
     Shims(shims::Arguments),
     Completions(help_files::Completions),
@@ -101,6 +103,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Ptx(arguments) => ptx::run(arguments, ui),
         Command::Diff(arguments) => diff::run(arguments, ui),
         Command::Graph(arguments) => graph::run(arguments, ui),
+        Command::Report(arguments) => report::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
         Command::Completions(arguments) => arguments.run(Cli::command(), ui),

@@ -178,6 +178,11 @@ impl Block {
             ("note", if lines[0].starts_loop { format!("  loop, depth {}", lines[0].depth) } else { String::new() }),
             ("spill", if spills > 0 { format!("  {}", count(spills, "spill")) } else { String::new() }),
         ]];
+        // Without instructions a block can be narrow.
+        if most == 0 {
+            let parts = rows.remove(0).into_iter().filter(|part| !part.1.is_empty());
+            rows.extend(parts.map(|(class, text)| vec![(class, cut(text.trim_start(), LONGEST_LINE / 4))]));
+        }
         // The end of a block tells where it leads.
         let (start, end) = if lines.len() > most { (most / 2, most - most / 2) } else { (lines.len(), 0) };
         rows.extend(lines[..start].iter().map(row));

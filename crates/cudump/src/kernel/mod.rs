@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use cudump_binary::{FunctionResources, Target};
 use cudump_sass::InstructionSet;
-pub use drawing::{Detail, draw};
+pub use drawing::{Detail, STYLE as DRAWING_STYLE, draw};
 pub use listing::{Line, Listing, describe_schedule};
 use serde::Serialize;
 pub use source_text::SourceTexts;

@@ -1,8 +1,12 @@
 //! The commands for tuning, on the builds of `shapes.cu` that `cargo xtask sample` makes.
 
+#[cfg(unix)]
+mod browser;
 mod diff;
 mod graph;
 mod kernels;
+#[cfg(unix)]
+mod report;
 mod sass;
 
 use serde_json::Value;
