@@ -92,7 +92,7 @@ fn jobs<'a>(file: &Path, function: Option<&'a str>) -> Result<Vec<(&'static str,
     Ok(jobs)
 }
 
-fn middle_function(product: &Path, file: &Path) -> Result<Option<String>> {
+pub fn middle_function(product: &Path, file: &Path) -> Result<Option<String>> {
     let usage = Command::new(product).args(["cuobjdump", "-res-usage"]).arg(file).output()?;
     ensure!(usage.status.success(), "{}", String::from_utf8_lossy(&usage.stderr));
     let usage = String::from_utf8_lossy(&usage.stdout);

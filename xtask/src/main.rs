@@ -2,6 +2,7 @@
 
 mod bench;
 mod bench_shipping;
+mod bench_tuning;
 #[cfg(unix)]
 mod clients;
 mod compare_accesses;
@@ -31,6 +32,8 @@ enum Task {
     Bench(bench::Options),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
+    /// Time kernels, sass and diff
+    BenchTuning(bench_tuning::Options),
     /// Run Triton, tritonparse, Numba and tinygrad on the shims and on NVIDIA's tools, and compare
     #[cfg(unix)]
     Clients,
@@ -39,7 +42,7 @@ enum Task {
     /// Prune real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
     #[cfg(unix)]
     Pruning(pruning::Options),
-    /// Rebuild the sample fatbin from its source
+    /// Rebuild the samples and the tests' cubins from their sources
     Sample,
     /// Print the path of one of NVIDIA's tools, installing it if need be
     Tool { name: String },
@@ -51,6 +54,7 @@ fn main() -> Result<()> {
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::BenchShipping(options) => bench_shipping::run(&options),
+        Task::BenchTuning(options) => bench_tuning::run(&options),
         #[cfg(unix)]
         Task::Clients => clients::run(),
         Task::CompareKernels(options) => compare_kernels::run(&options),

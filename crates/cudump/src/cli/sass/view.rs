@@ -11,7 +11,7 @@ use crate::show::{BAD, BOLD, DIM, DOUBTFUL, LABEL, PLAIN, Screen, count, list};
 const MAX_INDENTED_LOOPS: usize = 4;
 /// A longer instruction pushes its own note aside, and not all the others.
 const MAX_NOTE_COLUMN: usize = 52;
-const SPILL_PLACES: usize = 4;
+const SPILL_PLACES: usize = 3;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SCHEDULE_TITLES: [&str; 4] = ["stall", "wait  ", "rd", "wr"];
 
@@ -203,21 +203,20 @@ impl View<'_> {
 }
 
 fn spill_places(unit: &Unit<'_>, function: &Function, listing: &Listing<'_>) -> String {
-    let mut places: BTreeMap<String, (u32, usize)> = BTreeMap::new();
+    let mut places: BTreeMap<(bool, String), u64> = BTreeMap::new();
     for (line, spill) in listing.lines.iter().filter_map(|line| Some((line, line.spill?))) {
         // The outermost line is the one in the kernel's own source.
         if let Some(row) = unit.places(LineTable::Source, function.section, line.address).last() {
-            let (bytes, depth) = places.entry(unit.describe_place(row)).or_default();
-            (*bytes, *depth) = (*bytes + spill.bytes, line.depth.max(*depth));
+            *places.entry((line.depth > 0, unit.describe_place(row))).or_default() += u64::from(spill.bytes);
         }
     }
     let mut places: Vec<_> = places.into_iter().collect();
-    places.sort_by_key(|&(_, (bytes, depth))| Reverse((depth, bytes)));
-    let describe = |(place, (bytes, depth)): &(String, (u32, usize))| {
-        format!("{place} ({bytes} B{})", if *depth > 0 { ", in a loop" } else { "" })
+    places.sort_by_key(|&((is_in_loop, _), bytes)| Reverse((is_in_loop, bytes)));
+    let describe = |((is_in_loop, place), bytes): &((bool, String), u64)| {
+        format!("{place} ({bytes} B{})", if *is_in_loop { " in a loop" } else { "" })
     };
     let more = places.len().saturating_sub(SPILL_PLACES);
-    let more = (more > 0).then(|| count(more, "other line"));
+    let more = (more > 0).then(|| count(more, "other place"));
     match places.is_empty() {
         true => "to see where it spills, build with -lineinfo".into(),
         false => format!("spills at {}", list(places.iter().take(SPILL_PLACES).map(describe).chain(more))),

@@ -80,7 +80,7 @@ fn spills_point_to_their_lines_and_subroutines_have_names() {
             "// return address",
         ],
     );
-    assert!(text.contains("\nspills at shapes.cu:17 (20 B, in a loop), "), "{text}");
+    assert!(text.contains("\nspills at shapes.cu:17 (8 B in a loop), "), "{text}");
     assert!(cudump("sass -k crowded", KEPLER).success().contains("// likely spill store at shapes.cu:"));
 }
 
