@@ -58,6 +58,12 @@ pub enum Limit {
     LaunchBounds,
 }
 
+impl Occupancy {
+    pub fn percent(&self) -> u64 {
+        (100 * self.warps + self.max_warps / 2) / self.max_warps
+    }
+}
+
 impl Multiprocessor {
     pub fn of(sm: u32) -> Option<&'static Self> {
         FACTS.multiprocessors.iter().find(|one| one.sm.contains(&sm))

@@ -116,7 +116,7 @@ fn trends(changed: &[Change]) -> String {
 }
 
 fn warps(kernel: &Summary) -> u64 {
-    kernel.occupancy.as_ref().map_or(0, |one| 100 * one.warps / one.max_warps)
+    kernel.occupancy.as_ref().map_or(0, |one| one.percent())
 }
 
 /// What is most likely to change the speed comes first.

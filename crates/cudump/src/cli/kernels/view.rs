@@ -144,6 +144,6 @@ fn occupancy(occupancy: &Occupancy) -> Cell {
             Limit::Warps => "block size",
             Limit::LaunchBounds => "launch bounds",
         });
-    let text = format!("{:3.0}% {}", 100.0 * occupancy.warps as f64 / occupancy.max_warps as f64, list(limits));
+    let text = format!("{:3}% {}", occupancy.percent(), list(limits));
     Cell::styled(if occupancy.blocks == 0 { BAD } else { PLAIN }, text.trim_end())
 }

@@ -53,7 +53,7 @@ fn an_edit_shows_in_just_its_kernel_and_not_in_what_it_moved() {
 fn the_summary_has_the_figures() {
     let text = squeezed(&diff("--summary", SPILL, FIXED).stdout);
     assert!(
-        text.contains("\nfilter sm_90 32 → 48 236 → 0 80 → 0 100 → 62 -20.8% -55 local") && !text.contains("@@"),
+        text.contains("\nfilter sm_90 32 → 48 236 → 0 80 → 0 100 → 63 -20.8% -55 local") && !text.contains("@@"),
         "{text}"
     );
 }

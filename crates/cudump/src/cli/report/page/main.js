@@ -13,7 +13,7 @@ async function main() {
     `${counted(spilled)} with spills, ${counted((one) => one.tensor_cores.length)} on tensor cores.`;
   byId("errors").append(...[...report.errors, ...report.notes].map((error) => element("li", {}, error)));
   byId("left-out").hidden = leftOut === 0;
-  byId("left-out").textContent = `This page has the figures, but not the code, of ${count(leftOut, "kernel")}. ${remedy}`;
+  byId("left-out").textContent = `This page has the figures, but not the code, of ${count(leftOut, "kernel")}, in grey. ${remedy}`;
   byId("footer").textContent = `Made by cudump ${report.version}. ~ marks an estimate.${estimates}`;
   showGpus(report.gpus);
   showTreemap(report.sizes, showKernels(kernels));

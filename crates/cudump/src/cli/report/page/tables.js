@@ -34,7 +34,8 @@ function describeMix({ stub, mix, instructions }, classes) {
 /** Returns a function that searches for a name. */
 function showKernels(kernels) {
   const orDash = (number) => (number ? grouped(number) : "–");
-  const link = (kernel) => element("a", { href: `#kernel=${kernel.number}`, title: kernel.name.slice(0, 2000) }, kernel.brief);
+  const link = ({ number, name, brief, detail }) =>
+    element("a", { href: `#kernel=${number}`, title: name.slice(0, 2000), class: detail === null && "dim" }, brief);
   const spills = (kernel) => (spilled(kernel) && kernel.spills_estimated ? "~" : "") + orDash(spilled(kernel));
   const columns = [
     { title: "Kernel", key: (one) => one.brief, show: link, style: "wide" },
