@@ -36,13 +36,20 @@ pub const CUBIN_COMMANDS: &[&str] = &[
 
 /// Runs one of `commands` in this process. The bytes choose which, so that each mutation costs one run.
 pub fn run(commands: &[&str], input: &[u8]) -> Corpus {
+    run_with_edit(commands, input, &[])
+}
+
+/// The same, where `EDIT` stands for a file with `edit` in it.
+pub fn run_with_edit(commands: &[&str], input: &[u8], edit: &[u8]) -> Corpus {
     static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("there is a temporary folder"));
     // A new file, because a thread of the last run may still be reading its map of the old one.
-    let _ = fs::remove_file(FOLDER.path().join("IN"));
-    fs::write(FOLDER.path().join("IN"), input).expect("the temporary folder takes a file");
+    for (name, contents) in [("IN", input), ("EDIT", edit)] {
+        let _ = fs::remove_file(FOLDER.path().join(name));
+        fs::write(FOLDER.path().join(name), contents).expect("the temporary folder takes a file");
+    }
     let choice = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % commands.len();
     let words = commands[choice].split(' ').map(|word| match word {
-        "IN" | "OUT" => FOLDER.path().join(word).into(),
+        "IN" | "EDIT" | "OUT" => FOLDER.path().join(word).into(),
         _ => OsString::from(word),
     });
     cudump::run(["cudump".into()].into_iter().chain(words));

@@ -190,6 +190,29 @@ def prune(
     return _answer(text)
 
 
+def patch(source: Path, edit: Source, output: Path | None = None, *, at: Names = ()) -> dict[str, Any]:
+    """Puts an edited cubin back into a library, program, package or folder, and reports as `cudump patch --json` does.
+
+    >>> patching = patch("samples/spill.cubin", "samples/spill-fixed.cubin")
+    >>> patching["gpus"][0]["runs"]
+    'edit'
+
+    Args:
+        source: The path of what to patch.
+        edit: The path of a cubin, or its bytes.
+        output: What to write, which may be `source`. With None, nothing is written.
+        at: Where the edit fits several cubins that differ, a part of the place of each one to patch.
+    """
+    if isinstance(source, bytes | bytearray | memoryview):
+        raise TypeError("patch takes a path, not the contents of a file")
+    output = None if output is None else os.fsdecode(output)
+    with checked_arguments():
+        text, messages = _native.patch(os.fsdecode(source), native(edit), output, texts(at))
+    if text is None:
+        raise Error(messages)
+    return _answer(text)
+
+
 def _answer(text: str) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(text)
     return whole(document, [_native.safe(message) for message in document["errors"]])

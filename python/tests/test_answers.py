@@ -79,3 +79,17 @@ def test_prune_writes_nothing_that_cannot_run(fatbin, tmp_path):
     with pytest.raises(cudump.UsageError, match="say what to prune"):
         cudump.prune(fatbin, tmp_path / "small.fatbin")
     assert not list(tmp_path.iterdir())
+
+
+def test_patch(spill, fixed, command, tmp_path):
+    assert cudump.patch(spill, fixed) == command.json("patch", spill, fixed, "--dry-run")
+    cudump.patch(spill, fixed.read_bytes(), output=tmp_path / "patched.cubin")
+    assert (tmp_path / "patched.cubin").read_bytes() == fixed.read_bytes()
+
+
+def test_patch_lists_the_cubins_to_choose_from(spill, fixed, tmp_path):
+    (tmp_path / "a.cubin").write_bytes(spill.read_bytes())
+    (tmp_path / "b.cubin").write_bytes(fixed.read_bytes())
+    with pytest.raises(cudump.Error, match=r'at="b\.cubin, module 1"'):
+        cudump.patch(tmp_path, fixed)
+    assert [image["member"] for image in cudump.patch(tmp_path, fixed, at="a.cubin")["patched"]] == ["a.cubin"]

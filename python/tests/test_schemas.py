@@ -14,6 +14,7 @@ LINES = [
     "size {wheel} --by template,kernel --against samples/spill.cubin --max 1k",
     "extract {wheel} -o {folder}/out",
     "prune {wheel} --keep sm_80 --dry-run",
+    "patch samples/spill.cubin samples/spill-fixed.cubin --dry-run",
     "kernels {wheel} samples/spill.cubin --fail-on spills",
     "diff samples/spill.cubin samples/spill-fixed.cubin",
     "diff samples/spill.cubin samples/kernels.fatbin",

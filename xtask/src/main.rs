@@ -43,7 +43,7 @@ enum Task {
     Clients,
     /// Compare `cudump kernels` with `ptxas -v` and with NVIDIA's occupancy calculator
     CompareKernels(compare_kernels::Options),
-    /// Prune real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
+    /// Prune or patch real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
     #[cfg(unix)]
     Pruning(pruning::Options),
     /// Rebuild the samples and the tests' cubins from their sources

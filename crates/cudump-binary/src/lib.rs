@@ -60,5 +60,5 @@ pub use {
     cubin::{RelocatedValue, Relocation, RelocationEffect, RelocationKind, ValuePart},
     fatbin::HostSystem,
     host::{Container, Embedded, Holdings, HostSection, HostSectionKind, Registration, WRAPPER_SECTION},
-    rewrite::{Edits, Recompressed, Rewritable, Rewritten},
+    rewrite::{CubinEdits, Edits, Recompressed, Rewritable, Rewritten},
 };

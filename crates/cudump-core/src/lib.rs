@@ -20,8 +20,8 @@
 //! ```
 //!
 //! Each command is a function from plain options to a typed answer, which is also its JSON: [`info()`], [`runs_on()`],
-//! [`size()`], [`diff()`], [`kernels()`], [`extract()`] and [`prune()`]. An answer lists what could not be read as
-//! [`Fault`]s, and covers the rest.
+//! [`size()`], [`diff()`], [`kernels()`], [`extract()`], [`prune()`] and [`patch()`]. An answer lists what could not be
+//! read as [`Fault`]s, and covers the rest.
 //!
 //! ```
 //! use cudump_core::{Gpu, Input, Progress, Verdict, runs_on};
@@ -69,11 +69,13 @@ pub mod names;
 pub mod ordered;
 #[doc(hidden)]
 pub mod outcome;
+pub mod patch;
 mod progress;
 pub mod prune;
 mod query;
 #[doc(hidden)]
 pub mod renaming;
+mod repack;
 #[doc(hidden)]
 pub mod replacement;
 pub mod runs_on;
@@ -103,6 +105,7 @@ pub use info::info;
 pub use inputs::Input;
 pub use kernels::kernels;
 pub use names::Pattern;
+pub use patch::patch;
 pub use progress::{Progress, Watcher};
 pub use prune::prune;
 pub use query::Query;

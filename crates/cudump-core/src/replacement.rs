@@ -47,7 +47,7 @@ pub fn replaceable(name: &Path) -> Option<PathBuf> {
     (!path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())).then_some(path)
 }
 
-/// A pruned file, which is too large to hold in memory.
+/// A pruned or patched file, which is too large to hold in memory.
 pub struct Replacement {
     file: Temporary<NamedTempFile>,
     /// As it was given.

@@ -115,6 +115,34 @@ pub fn prune(
     }
 }
 
+/// There is no answer if nothing could be done.
+#[pyfunction]
+pub fn patch(
+    python: Python<'_>,
+    source: PathBuf,
+    edit: PathOrBytes,
+    output: Option<PathBuf>,
+    at: Vec<String>,
+) -> PyResult<Partial<Option<String>>> {
+    use cudump_core::patch::{Error, Options};
+    let (edit, mut options) = (edit.input("<edit>"), Options::default());
+    options.at = at;
+    let patch = || -> Result<_, Error> {
+        let patching = cudump_core::patch(&source, &edit, output.as_deref(), &options, &Progress::hidden())?;
+        Ok(Document::new("patch", &patching).to_text())
+    };
+    let messages = match python.detach(|| with_deep_stack(patch)) {
+        Ok(json) => return Ok((Some(json), Vec::new())),
+        Err(Error::Fault(fault)) if fault.kind() == FaultKind::InvalidOption => return Err(bad_argument(fault)),
+        Err(ref error @ Error::Ambiguous(ref places)) => {
+            let choices = places.iter().map(|place| format!("at={place:?}"));
+            [format!("{}: {error}; choose one of these", source.display())].into_iter().chain(choices).collect()
+        }
+        Err(other) => vec![other.to_string()],
+    };
+    Ok((None, messages.iter().map(safe).collect()))
+}
+
 fn answer<T: Serialize>(python: Python<'_>, command: &str, work: impl Fn(&Progress) -> T + Sync) -> String {
     python.detach(|| with_deep_stack(|| Document::new(command, &work(&Progress::hidden())).to_text()))
 }

@@ -52,7 +52,7 @@ pub fn check(input: &Path, pruned: &Path, sm: u32, kind: Rewritable, work: &Path
 }
 
 /// Without the padding at its end.
-fn hash(bytes: &[u8]) -> u64 {
+pub fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].hash(&mut hasher);
     hasher.finish()

@@ -1,9 +1,10 @@
-//! Prunes real binaries and wheels, and has other programs judge the results.
+//! Prunes or patches real binaries and wheels, and has other programs judge the results.
 
 mod entries;
 mod loading;
 mod nvprune;
 mod output;
+mod patching;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,6 +13,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use cudump_binary::{Binary, Rewritable};
 use output::said;
+use patching::Edit;
 
 use crate::workspace::workspace_root;
 use crate::{bench, product, toolkit};
@@ -41,6 +43,9 @@ pub struct Options {
     sm: u32,
     #[arg(long)]
     recompress: bool,
+    /// Do not prune, but patch the largest cubin for --sm with a copy that has grown by so many bytes
+    #[arg(long, value_name = "BYTES", conflicts_with = "recompress")]
+    patch: Option<usize>,
 }
 
 struct Trial<'a> {
@@ -86,32 +91,53 @@ impl Trial<'_> {
         let _ = std::fs::remove_dir_all(&work);
         std::fs::create_dir_all(work.join("pruned"))?;
         let output = work.join("pruned").join(input.file_name().context("the file has no name")?);
-        self.report("prune", self.prune(input, &output));
+        let edit = match self.options.patch {
+            None => None,
+            Some(growth) => match Edit::make(self.product, input, self.options.sm, growth, &work)? {
+                None => {
+                    self.report("patch", Ok(format!("skipped: it has no cubin for sm_{}", self.options.sm)));
+                    return Ok(None);
+                }
+                edit => edit,
+            },
+        };
+        self.report(if edit.is_some() { "patch" } else { "prune" }, self.change(input, edit.as_ref(), &output));
         match kind {
             _ if !output.exists() => return Ok(None),
             None => self.report("pip", install(&output, &work)),
             Some(kind) => {
-                self.report("entries", entries::check(input, &output, self.options.sm, kind, &work));
+                let entries = match &edit {
+                    Some(edit) => edit.check(input, &output, &work),
+                    None => entries::check(input, &output, self.options.sm, kind, &work),
+                };
+                self.report("entries", entries);
                 if kind == Rewritable::Linked {
                     self.report("loading", loading::check(input, &output, &work));
                 } else if kind != Rewritable::Fatbin {
                     self.report("linking", loading::check_linked(input, &output, &work));
-                    self.report("nvprune", nvprune::compare(self.product, input, &work));
+                    if edit.is_none() {
+                        self.report("nvprune", nvprune::compare(self.product, input, &work));
+                    }
                 }
             }
         }
         Ok(Some(output))
     }
 
-    fn prune(&self, input: &Path, output: &Path) -> Result<String> {
-        let mut prune = Command::new(self.product);
-        prune.arg("prune").arg(input).arg(format!("--gpu={}", self.options.sm)).arg("-o").arg(output);
-        prune.args(self.options.recompress.then_some("--recompress"));
+    fn change(&self, input: &Path, edit: Option<&Edit>, output: &Path) -> Result<String> {
+        let mut command = Command::new(self.product);
+        match edit {
+            Some(edit) => {
+                command.arg("patch").args([input, &edit.path]).args(edit.places.iter().flat_map(|at| ["--at", at]))
+            }
+            None => command.arg("prune").arg(input).arg(format!("--gpu={}", self.options.sm)),
+        };
+        command.args(self.options.recompress.then_some("--recompress")).arg("-o").arg(output);
         let start = Instant::now();
-        let heap = bench::megabytes(bench::observe(&mut prune)?.1.anonymous);
+        let heap = bench::megabytes(bench::observe(&mut command)?.1.anonymous);
         let seconds = start.elapsed().as_secs_f64();
         if !output.exists() {
-            return said(&mut prune);
+            return said(&mut command);
         }
         let (before, after) = (input.metadata()?.len(), output.metadata()?.len());
         let share = 100.0 * after as f64 / before as f64;

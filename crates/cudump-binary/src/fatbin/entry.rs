@@ -1,5 +1,6 @@
 //! The entries of a fatbin: a header, then a payload that may be compressed.
 
+mod cubin_header;
 mod cubin_target;
 mod encode;
 
@@ -13,6 +14,7 @@ use crate::{Fault, Location, Result, Target, Variant};
 const HEADER_SIZE: usize = 0x40;
 /// CUDA 4.x has no field for the unpacked size.
 const SHORT_HEADER_SIZE: usize = 0x38;
+const SHORT_HEADER_VERSION: u16 = 0x0100;
 
 mod field {
     pub const KIND: usize = 0x00;
@@ -45,6 +47,7 @@ mod flag {
     pub const OBFUSCATED: u64 = 0x1_0000;
     pub const SPECIFIC_TARGET: u64 = 0x10_0000;
     pub const FAMILY_TARGET: u64 = 0x20_0000;
+    pub const MERCURY: u64 = 0x100_0000;
 }
 
 const HOST_FLAGS: [(u64, HostSystem); 3] =
@@ -63,6 +66,9 @@ impl EntryKind {
     pub const OLD_CUBIN: Self = Self(4);
     /// NVVM IR for link-time optimisation.
     pub const LTO_IR: Self = Self(8);
+    /// Undocumented code for one architecture, which NVIDIA's tools treat as they do a cubin.
+    #[doc(hidden)]
+    pub const BESIDE_CUBIN: Self = Self(16);
     /// An index, which belongs to no architecture.
     pub const INDEX: Self = Self(32);
     /// PTX text that is linked before use.
@@ -154,7 +160,7 @@ impl<'a> Entry<'a> {
                 header.len()
             )));
         }
-        let is_short = fields.u16(2) == 0x0100;
+        let is_short = fields.u16(2) == SHORT_HEADER_VERSION;
         if let Some(long) = header.first_chunk().filter(|_| !is_short) {
             fields = Fields(*long);
         }
@@ -247,8 +253,9 @@ impl<'a> Entry<'a> {
             room = room.checked_sub(fields.u64(field::PAYLOAD_SIZE)).ok_or_else(overlap)?;
             let location = Location { target: target_of(&fields), ..self.location };
             let (member, end) = Self::with_strings(location, fields, rest, Payload::InGroup(group.clone()))?;
-            rest = rest.get(end.next_multiple_of(8) as usize..).unwrap_or_default();
-            Ok(member)
+            let header;
+            (header, rest) = rest.split_at(rest.len().min(end.next_multiple_of(8) as usize));
+            Ok(Self { header, ..member })
         });
         let members: Vec<_> = members.collect::<Result<_>>()?;
         group.has_ordinary_member.get_or_init(|| members.iter().any(Self::is_ordinary));
@@ -384,9 +391,17 @@ impl<'a> Entry<'a> {
         Ok(Cow::Owned(bytes::slice(all, offset.into(), size, "the group")?.to_vec()))
     }
 
+    fn has_long_header(&self) -> bool {
+        self.header.len() >= HEADER_SIZE && self.fields.u16(2) != SHORT_HEADER_VERSION
+    }
+
     fn has(&self, flag: u64) -> bool {
         self.fields.u64(field::FLAGS) & flag != 0
     }
+}
+
+fn put<const N: usize>(header: &mut [u8], offset: usize, value: [u8; N]) {
+    header[offset..][..N].copy_from_slice(&value);
 }
 
 fn target_of(fields: &Fields<HEADER_SIZE>) -> Option<Target> {

@@ -6,6 +6,7 @@ mod entry;
 use std::iter;
 
 pub use compression::Compression;
+pub(crate) use compression::Effort;
 pub(crate) use entry::Origin;
 pub use entry::{Entry, EntryKind, HostSystem};
 
@@ -56,6 +57,10 @@ impl<'a> FatbinSection<'a> {
     /// Whether this is code from before device linking, which the driver uses only where no linked code fits.
     pub fn is_relocatable(&self) -> bool {
         self.relocatable
+    }
+
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        self.data
     }
 
     /// The fatbins in order. After an error, reading goes on at the next fatbin that can be found.

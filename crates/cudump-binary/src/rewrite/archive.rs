@@ -1,4 +1,4 @@
-//! Puts smaller members into a static library, and mends the offsets in its index of symbols.
+//! Puts changed members into a static library, and mends the offsets in its index of symbols.
 
 use std::ops::Range;
 
@@ -18,8 +18,8 @@ pub(super) fn rewrite<'a>(
     let data = archive.bytes();
     let kind = ArchiveFile::parse(data).map_or(ArchiveKind::Unknown, |archive| archive.kind());
     let mut splices = Vec::new();
-    // Where each changed member ended, and how many bytes have gone up to there.
-    let mut shifts = vec![(0, 0)];
+    // Where each changed member ended, and how far what follows it moves, modulo 2^64.
+    let mut shifts = vec![(0, 0_u64)];
     for member in archive.objects() {
         let Some(contents) = rewrite_member(&member)? else { continue };
         let old = member.bytes();
@@ -27,7 +27,7 @@ pub(super) fn rewrite<'a>(
         let mut header = bytes::slice(data, start, HEADER_SIZE, "a member's header")?.to_vec();
         if !matches!(kind, ArchiveKind::Gnu | ArchiveKind::Gnu64 | ArchiveKind::Unknown) || !header.ends_with(b"`\n") {
             return Err(Fault::unsupported(
-                "only archives of the GNU format can be shrunk; make one with GNU ar, or llvm-ar --format=gnu",
+                "only archives of the GNU format can change their size; make one with GNU ar, or llvm-ar --format=gnu",
             ));
         }
         header[SIZE_FIELD].copy_from_slice(format!("{:<10}", contents.len()).as_bytes());
@@ -35,7 +35,7 @@ pub(super) fn rewrite<'a>(
         new.append(contents);
         new.append(&b"\n"[..(new.len() % 2) as usize]);
         let end = start + HEADER_SIZE + (old.len() as u64).next_multiple_of(2);
-        shifts.push((end, shifts[shifts.len() - 1].1 + (end - start) - new.len()));
+        shifts.push((end, shifts[shifts.len() - 1].1.wrapping_add(new.len()).wrapping_sub(end - start)));
         // The last member may lack its padding.
         splices.push((start..end.min(data.len() as u64), new));
     }
@@ -59,7 +59,11 @@ fn index<'a>(data: &[u8], width: u64, shifts: &[(u64, u64)]) -> Result<Splice<'a
     for field in offsets.chunks_exact_mut(width as usize) {
         let old = number(field);
         let (_, shift) = shifts[shifts.partition_point(|&(end, _)| end <= old) - 1];
-        field.copy_from_slice(&(old - shift).to_be_bytes()[8 - width as usize..]);
+        let new = old.wrapping_add(shift);
+        if width == 4 && new > u32::MAX.into() {
+            return Err(Fault::over_limit("the archive would outgrow the 4 GB that its index of symbols reaches"));
+        }
+        field.copy_from_slice(&new.to_be_bytes()[8 - width as usize..]);
     }
     Ok((start..start + offsets.len() as u64, offsets.into()))
 }

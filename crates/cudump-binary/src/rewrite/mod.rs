@@ -1,10 +1,13 @@
-//! Writes a file again without some of its fatbin entries, or with smaller ones.
+//! Writes a file again without some of its fatbin entries, with smaller ones, or with other cubins.
 
 mod archive;
 mod changes;
+mod cubins;
 mod elf;
+mod in_place;
 mod pack;
 mod rope;
+mod signatures;
 mod verify;
 
 use std::collections::{HashMap, HashSet};
@@ -15,11 +18,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use changes::{Changes, fatbins};
+pub use cubins::CubinEdits;
 use object::FileKind;
 use rope::Rope;
 
 use crate::backing::{Backing, no_room};
-use crate::{Binary, Cubin, Entry, Fault, Location, Object, Result, Target, fatbin};
+use crate::fatbin::Effort;
+use crate::{Binary, Contents, Cubin, Entry, Fault, Location, Object, Result, Target, fatbin};
 
 /// The kinds of file that [`Edits`] can be applied to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -150,8 +155,7 @@ impl<'a> Edits<'a> {
 
     /// Lays out the new file. Any damage to a fatbin is an error, because what cannot be read cannot be moved.
     pub fn apply(mut self, original: &'a Binary) -> Result<Rewritten<'a>> {
-        let data = original.bytes();
-        let kind = Rewritable::of(data)?;
+        let kind = Rewritable::of(original.bytes())?;
         for object in original.objects() {
             for fatbin in fatbins(&object)? {
                 fatbin.entries().try_for_each(|entry| self.settle_group(&entry?))?;
@@ -163,14 +167,10 @@ impl<'a> Edits<'a> {
             removed: self.removed,
             texts: self.texts,
             replaced: self.replaced.into_iter().filter_map(stored).collect(),
+            ..Changes::default()
         };
-
         let mut notes = Vec::new();
-        let mut rewrite = |object: &Object<'a>| changes.rewrite(object, &mut notes);
-        let rope = match kind {
-            Rewritable::Archive => archive::rewrite(original, rewrite)?,
-            _ => rewrite(&original.objects()[0])?.unwrap_or_else(|| data.into()),
-        };
+        let rope = changes.lay_out(original, kind, &mut notes)?;
         Ok(Rewritten { original, changes, rope, notes })
     }
 
@@ -184,21 +184,41 @@ impl<'a> Edits<'a> {
                 self.remove(group);
                 Ok(())
             }
-            _ => self.store(group.id(), &group.encode_group(keeps)?),
+            _ => {
+                let encode = |effort| group.encode_group(keeps, |_| None, effort);
+                let bytes = match encode(Effort::Usual)? {
+                    bytes if bytes.len() <= group.parts().iter().map(|part| part.len()).sum() => bytes,
+                    _ => encode(Effort::Highest)?,
+                };
+                self.store(group.id(), &bytes)
+            }
         }
     }
 }
 
 impl Changes {
+    /// Packs the fatbins anew, and moves what is in their way.
+    fn lay_out<'a>(&self, original: &'a Binary, kind: Rewritable, notes: &mut Vec<String>) -> Result<Rope<'a>> {
+        let mut rewrite = |object: &Object<'a>| self.rewrite(object, notes);
+        match kind {
+            Rewritable::Archive => archive::rewrite(original, rewrite),
+            _ => Ok(rewrite(&original.objects()[0])?.unwrap_or_else(|| original.bytes().into())),
+        }
+    }
+
     /// `None` if the object stays as it is.
     fn rewrite<'a>(&self, object: &Object<'a>, notes: &mut Vec<String>) -> Result<Option<Rope<'a>>> {
-        if !fatbins(object)?.iter().any(|fatbin| self.touch(fatbin)) {
-            return Ok(None);
-        }
         let data = object.bytes();
+        if let Some(cubin) = self.bare_cubin(data).filter(|_| matches!(object.contents(), Ok(Contents::Cubin(_)))) {
+            return Ok(Some(cubin.to_vec().into()));
+        }
+        let in_data = in_place::among_data(data, object, self)?;
+        if !fatbins(object)?.iter().any(|fatbin| self.touch(fatbin)) {
+            return (!in_data.is_empty()).then(|| Rope::from(data).spliced(in_data)).transpose();
+        }
         let rope = Rewritable::of(data).and_then(|kind| match kind {
             Rewritable::Fatbin => Ok(pack::Packed::new(data, Location::default(), 8, |_| false, self)?.rope),
-            _ => elf::rewrite(data, self, notes),
+            _ => elf::rewrite(data, self, in_data, notes),
         });
         rope.map(Some).map_err(|error| error.within(object.location()))
     }

@@ -34,12 +34,13 @@ impl<'a> Packed<'a> {
             // A fatbin needs no more alignment than it had.
             let free = packed.rope.len().next_multiple_of(1 << (old.start | alignment.max(1)).trailing_zeros());
             let start = if packed.moves.is_empty() || is_pinned(old.start) { old.start } else { free };
+            if start < packed.rope.len() {
+                let cause = "a fatbin would grow into one that no wrapper points to, and which therefore cannot move";
+                return Err(Fault::refused(cause).within(location));
+            }
             packed.wasted += if packed.moves.is_empty() { 0 } else { start - free };
             packed.rope.pad_to(start);
             packed.rope.append(rewritten(&fatbin, changes)?);
-            if packed.rope.len() > old.end {
-                return Err(Fault::refused("a fatbin would grow, and there is no room for that").within(location));
-            }
             packed.moves.push((old, start..packed.rope.len()));
         }
         Ok(packed)
@@ -47,6 +48,11 @@ impl<'a> Packed<'a> {
 
     pub fn is_start(&self, offset: u64) -> bool {
         self.moves.binary_search_by_key(&offset, |(old, _)| old.start).is_ok()
+    }
+
+    /// Where each fatbin was.
+    pub fn old_starts(&self) -> impl Iterator<Item = u64> {
+        self.moves.iter().map(|(old, _)| old.start)
     }
 
     /// What has become of an offset. One inside a fatbin has no counterpart.
@@ -65,7 +71,7 @@ impl<'a> Packed<'a> {
     }
 }
 
-fn rewritten<'a>(fatbin: &Fatbin<'a>, changes: &Changes) -> Result<Rope<'a>> {
+pub(super) fn rewritten<'a>(fatbin: &Fatbin<'a>, changes: &Changes) -> Result<Rope<'a>> {
     if !changes.touch(fatbin) {
         return Ok(fatbin.bytes().into());
     }

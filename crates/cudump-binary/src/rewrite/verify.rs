@@ -6,7 +6,7 @@ use object::read::archive::ArchiveFile;
 
 use super::changes::{Changes, fatbins, require};
 use super::elf;
-use crate::{Binary, Entry, Fatbin, Object, Result};
+use crate::{Binary, Contents, Embedded, Entry, Fatbin, Object, Result};
 
 pub(super) fn compare(old: &Binary, new: &Binary, changes: &Changes) -> Result<()> {
     let (old_objects, new_objects) = (old.objects(), new.objects());
@@ -17,28 +17,57 @@ pub(super) fn compare(old: &Binary, new: &Binary, changes: &Changes) -> Result<(
 }
 
 fn compare_objects(old: &Object<'_>, new: &Object<'_>, changes: &Changes) -> Result<()> {
-    let (old_fatbins, new_fatbins) = (fatbins(old)?, fatbins(new)?);
-    if !old_fatbins.iter().any(|fatbin| changes.touch(fatbin)) {
+    if let (Some(cubin), Contents::Cubin(_)) = (changes.bare_cubin(old.bytes()), old.contents()?) {
+        return require(is_padded(new.bytes(), cubin), "it is not the new cubin");
+    }
+    let (old_fatbins, new_fatbins, among_data) = (fatbins(old)?, fatbins(new)?, changes.among_data(old)?);
+    if among_data.is_empty() && !old_fatbins.iter().any(|fatbin| changes.touch(fatbin)) {
         return require(old.bytes() == new.bytes(), "it has changed");
     }
     require(old_fatbins.len() == new_fatbins.len(), "it has another number of fatbins")?;
-    let nothing = Changes::default();
-    for (old, new) in old_fatbins.iter().zip(&new_fatbins) {
-        let (wanted, found) = (changes.kept(old)?, nothing.kept(new)?);
-        require(wanted.len() == found.len(), "a fatbin has other entries than it should")?;
-        for (wanted, found) in wanted.into_iter().zip(found) {
-            let is_right = match changes.texts.get(&wanted.id()) {
-                Some(text) => found.kind().is_ptx() && found.unpack_text()? == text.as_bytes(),
-                None => is_same(&wanted, &found)?,
-            };
-            require(is_right, "it has changed").map_err(|error| error.within(wanted.location()))?;
-        }
+    old_fatbins.iter().zip(&new_fatbins).try_for_each(|(old, new)| compare_fatbins(old, new, changes))?;
+    if !among_data.is_empty() {
+        compare_embedded(old, new, changes)?;
     }
     require(wrappers(old, &old_fatbins) == wrappers(new, &new_fatbins), "a wrapper no longer leads to its fatbin")?;
-    match old.bytes() {
-        data if data.starts_with(&object::elf::ELFMAG) => elf::compare_hosts(data, new.bytes()),
-        _ => Ok(()),
+    // Other hosts keep their layout.
+    if elf::is_linked(old.bytes()).is_ok() && old.bytes().starts_with(&object::elf::ELFMAG) {
+        elf::compare_hosts(old.bytes(), new.bytes())?;
     }
+    Ok(())
+}
+
+fn compare_fatbins(old: &Fatbin<'_>, new: &Fatbin<'_>, changes: &Changes) -> Result<()> {
+    let (wanted, found) = (changes.kept(old)?, Changes::default().kept(new)?);
+    require(wanted.len() == found.len(), "a fatbin has other entries than it should")?;
+    for (wanted, found) in wanted.into_iter().zip(found) {
+        let is_right = match (changes.texts.get(&wanted.id()), changes.cubins.get(&wanted.id())) {
+            (Some(text), _) => found.kind().is_ptx() && found.unpack_text()? == text.as_bytes(),
+            (_, Some(cubin)) => {
+                (wanted.kind(), wanted.target(), wanted.compression(), wanted.identifier())
+                    == (found.kind(), found.target(), found.compression(), found.identifier())
+                    && is_padded(&found.unpack()?, cubin)
+            }
+            _ => is_same(&wanted, &found)?,
+        };
+        require(is_right, "it has changed").map_err(|error| error.within(wanted.location()))?;
+    }
+    Ok(())
+}
+
+fn compare_embedded(old: &Object<'_>, new: &Object<'_>, changes: &Changes) -> Result<()> {
+    let [old, new] = [old, new].map(|object| Vec::from_iter(object.embedded().into_iter().flatten()));
+    require(old.len() == new.len(), "it has other device code among its data")?;
+    old.iter().zip(&new).try_for_each(|pair| match pair {
+        (Embedded::Fatbin(old), Embedded::Fatbin(new)) => compare_fatbins(old, new, changes),
+        (old, new) => {
+            require(new.bytes() == changes.bare_cubin(old.bytes()).unwrap_or(old.bytes()), "a cubin has changed")
+        }
+    })
+}
+
+fn is_padded(found: &[u8], wanted: &[u8]) -> bool {
+    found.strip_prefix(wanted).is_some_and(|padding| padding.iter().all(|&byte| byte == 0))
 }
 
 fn is_same(old: &Entry<'_>, new: &Entry<'_>) -> Result<bool> {

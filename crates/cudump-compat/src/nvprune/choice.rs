@@ -4,8 +4,6 @@ use cudump_binary::{Entry, EntryKind, Target, Variant};
 use cudump_core::Gpu;
 use cudump_core::code_name::CodeName;
 
-/// NVIDIA's tool treats entries of this kind as cubins.
-const BESIDE_CUBIN: EntryKind = EntryKind(16);
 /// `-ipc` carries no cubin over to this architecture, though it is no Tegra.
 const WITHOUT_OLDER_CUBINS: u32 = 103;
 
@@ -29,7 +27,7 @@ impl Wish {
         let lto = self.names.iter().copied().filter(|name| name.kind == EntryKind::LTO_IR);
         let chosen: Vec<_> = self.names.iter().filter_map(resolve).chain(lto).collect();
         let keeps = |mut code: CodeName| {
-            if code.kind == BESIDE_CUBIN {
+            if code.kind == EntryKind::BESIDE_CUBIN {
                 code.kind = EntryKind::ELF;
             }
             let is_possible = self.with_possible && self.names.iter().any(|&wanted| is_possible(code, wanted));

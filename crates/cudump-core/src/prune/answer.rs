@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::code_name::CodeName;
 use crate::losses::Loss;
+use crate::repack::SizeChange;
 
 /// What pruning did, or in a dry run would do.
 #[derive(Debug, Clone, Serialize, Default)]
@@ -33,16 +34,6 @@ pub struct Pruning {
     #[serde(serialize_with = "crate::json::messages")]
     #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub errors: Vec<Fault>,
-}
-
-/// A size in bytes.
-#[derive(Debug, Serialize, Default, Clone, Copy)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct SizeChange {
-    /// Before pruning.
-    pub before: u64,
-    /// After it.
-    pub after: u64,
 }
 
 /// What pruning does to one file.

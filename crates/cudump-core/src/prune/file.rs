@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use cudump_binary::{Edits, Entry, Fault, Recompressed, Rewritable, Rewritten, WRAPPER_SECTION};
 
-use super::answer::{Emptied, PrunedFile, SizeChange, TargetTally};
+use super::answer::{Emptied, PrunedFile, TargetTally};
 use super::coverage::{Coverage, has_contents};
 use super::options::Options;
 use crate::inputs::{File, Image, Module, Origin, PruneNote};
 use crate::losses::{Losses, ModuleLosses};
 use crate::ordered;
 use crate::progress::Progress;
+use crate::repack::SizeChange;
 use crate::vendors::VendorLibrary;
 
 pub struct Pruned<'a> {

@@ -1,21 +1,19 @@
 //! Goes through the files of the input, and decides what becomes of each. It changes nothing.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use cudump_binary::{Fault, FaultKind, Rewritable, Rewritten, Step};
 use indexmap::IndexMap;
 
-use super::answer::{GpuAccount, PrunedFile, Pruning, SizeChange, TargetTally};
-use super::changes::{Change, Changes};
+use super::answer::{GpuAccount, PrunedFile, Pruning, TargetTally};
 use super::coverage::Coverage;
 use super::file;
-use super::folder::{self, Folder};
-use super::member_paths::resolved;
 use super::options::Options;
 use crate::gpus::{Gpu, Release};
-use crate::inputs::{self, File, Found, Owners, Place};
+use crate::inputs::{self, File, Found, Owners};
 use crate::losses::{LooseFile, Losses};
 use crate::progress::Progress;
+use crate::repack::{Command, Members, SizeChange};
 use crate::wording::{count, list};
 
 pub struct Survey<'s> {
@@ -30,14 +28,11 @@ pub struct Survey<'s> {
     refusals: Vec<Fault>,
 }
 
-impl<'s> Survey<'s> {
-    pub fn new(pruning: Pruning, options: &'s Options, progress: &'s Progress) -> Self {
-        let (coverage, losses, owners) = (Coverage::new(options), Losses::default(), Owners::default());
-        Self { options, progress, pruning, coverage, losses, owners, loose: Vec::new(), refusals: Vec::new() }
-    }
+impl Command for Survey<'_> {
+    type Error = Fault;
+    const NAME: &'static str = "prune";
 
-    /// For an input that is one binary.
-    pub fn only_file<'a>(&mut self, file: &'a File) -> Result<Rewritten<'a>, Fault> {
+    fn only_file<'a>(&mut self, file: &'a File, is_in_place: bool) -> Result<Rewritten<'a>, Fault> {
         // Damage to a fatbin that has to move is an error below, and any other stays as it is.
         let modules = file.modules(&mut self.pruning.warnings);
         if inputs::is_loose(&modules) {
@@ -47,41 +42,46 @@ impl<'s> Survey<'s> {
         }
         self.coverage.add_file(file, &modules);
         let pruned = file::prune(file, &modules, self.options, &mut self.coverage, self.progress)?;
-        self.pruning.size = pruned.outcome.size;
         self.pruning.files.push(pruned.outcome);
         self.pruning.warnings.extend(pruned.warnings);
         self.losses = pruned.losses;
+        self.check(is_in_place)?;
         Ok(pruned.rewritten)
     }
 
-    /// For what the walk finds in a package, or in `folder`.
-    pub fn members(
+    fn members(
         &mut self,
         found: impl Iterator<Item = Found>,
-        folder: Option<&Folder>,
-        link_targets: &HashSet<String>,
-        changes: &mut Changes,
+        members: &mut Members<'_>,
+        is_in_place: bool,
     ) -> Result<(), Fault> {
         for found in found {
             match found {
                 Found::File(file) => {
                     self.owners.note(&file.place);
-                    self.member(&file, folder, changes)?;
+                    self.member(&file, members)?;
                 }
                 Found::Other(place) | Found::Package(place) => self.owners.note(&place),
                 Found::Fault(fault) => self.error(fault)?,
             }
         }
-        self.decide_loose(link_targets, changes);
+        self.decide_loose(members);
         if self.pruning.files.is_empty() && !self.refusals.is_empty() {
             return Err(self.refusals.swap_remove(0));
         }
         self.pruning.warnings.append(&mut self.refusals);
-        Ok(())
+        self.check(is_in_place)
+    }
+}
+
+impl<'s> Survey<'s> {
+    pub fn new(pruning: Pruning, options: &'s Options, progress: &'s Progress) -> Self {
+        let (coverage, losses, owners) = (Coverage::new(options), Losses::default(), Owners::default());
+        Self { options, progress, pruning, coverage, losses, owners, loose: Vec::new(), refusals: Vec::new() }
     }
 
     /// Refuses what looks like a mistake.
-    pub fn check(&self, is_in_place: bool) -> Result<(), Fault> {
+    fn check(&self, is_in_place: bool) -> Result<(), Fault> {
         let Self { pruning: Pruning { errors, .. }, coverage, .. } = self;
         let present = self.present();
         if coverage.has_device_code && !coverage.without_code.is_empty() {
@@ -133,14 +133,15 @@ impl<'s> Survey<'s> {
         self.pruning
     }
 
-    fn member(&mut self, file: &File, folder: Option<&Folder>, changes: &mut Changes) -> Result<(), Fault> {
+    fn member(&mut self, file: &File, members: &mut Members<'_>) -> Result<(), Fault> {
         let mut damage = Vec::new();
         let modules = file.modules(&mut damage);
         self.coverage.add_file(file, &modules);
         let is_loose = inputs::is_loose(&modules);
         let can_change = match is_loose {
-            true => check_place(&file.place, folder),
-            false => check_place(&file.place, folder)
+            true => members.check(&file.place),
+            false => members
+                .check(&file.place)
                 .and_then(|()| Rewritable::of(file.binary.bytes()).map(drop).map_err(|error| file.place.locate(error))),
         };
         if let Err(refusal) = can_change {
@@ -161,7 +162,7 @@ impl<'s> Survey<'s> {
             Err(fault) => return self.error(fault),
         };
         if pruned.outcome.is_changed() {
-            changes.replace_by_pruned(&name_of(&file.place), &pruned.rewritten)?;
+            members.replace(&file.place, &pruned.rewritten)?;
         }
         self.pruning.warnings.extend(damage.into_iter().chain(pruned.warnings));
         self.pruning.files.extend(Some(pruned.outcome).filter(|_| !modules.is_empty()));
@@ -179,7 +180,7 @@ impl<'s> Survey<'s> {
     }
 
     /// The program picks among loose files by rules of its own, so every file that fits stays, not just the nearest.
-    fn decide_loose(&mut self, link_targets: &HashSet<String>, changes: &mut Changes) {
+    fn decide_loose(&mut self, members: &mut Members<'_>) {
         let mut sets = IndexMap::<_, Vec<_>>::new();
         self.loose.iter().for_each(|file| sets.entry(self.owners.of(&file.place)).or_default().push(file));
         for set in sets.values() {
@@ -194,15 +195,13 @@ impl<'s> Survey<'s> {
                     count(set.len(), "loose file")
                 ))));
             }
-            let stays =
-                |file: &LooseFile| stays_whole || is_chosen(file) || link_targets.contains(&name_of(&file.place));
+            let stays = |file: &LooseFile| stays_whole || is_chosen(file) || members.is_link_target(&file.place);
             self.losses.add_all(Losses::of_set(set, stays));
-            for &file in set {
-                let stays = stays(file);
+            for (file, stays) in Vec::from_iter(set.iter().map(|&file| (file, stays(file)))) {
                 self.coverage.add_loose(file, stays);
                 self.pruning.files.push(loose_outcome(file, stays));
                 if !stays {
-                    changes.insert(&name_of(&file.place), Change::Removed);
+                    members.remove(&file.place);
                 }
             }
         }
@@ -212,32 +211,6 @@ impl<'s> Survey<'s> {
         let tallies = self.pruning.files.iter().flat_map(|file| &file.targets);
         let present: BTreeSet<_> = tallies.map(|tally| (tally.code.target, &tally.target)).collect();
         list(present.into_iter().map(|(_, name)| name))
-    }
-}
-
-fn check_place(place: &Place, folder: Option<&Folder>) -> Result<(), Fault> {
-    let depth = usize::from(folder.is_none());
-    if place.members.len() > depth {
-        let package = Place { members: place.members[..depth].to_vec(), ..place.clone() };
-        return Err(package
-            .locate(Fault::unsupported("a package within a package or folder is left as it is; prune it by itself")));
-    }
-    if name_of(place).contains(char::REPLACEMENT_CHARACTER) {
-        return Err(place.locate(Fault::unsupported("its name is not valid text, so it is left as it is")));
-    }
-    match folder.zip(place.below_folder.as_ref()) {
-        Some((folder, path)) if !folder.owns(path) => {
-            Err(place.locate(Fault::refused("a link leads out of the folder to this file, so it is left as it is")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The name under which [`Changes`] knows it.
-fn name_of(place: &Place) -> String {
-    match &place.below_folder {
-        Some(path) => folder::name_of(path),
-        None => resolved("", &place.members.join("/")),
     }
 }
 

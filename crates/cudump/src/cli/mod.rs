@@ -10,6 +10,7 @@ mod info;
 mod kernels;
 mod output_file;
 mod pager;
+mod patch;
 mod prune;
 mod ptx;
 mod report;
@@ -73,6 +74,7 @@ enum Command {
     Report(report::Arguments),
     Explain(explain::Arguments),
     Asm(asm::Arguments),
+    Patch(patch::Arguments),
     Shims(shims::Arguments),
     Completions(help_files::Completions),
     Manual(help_files::Manual),
@@ -103,6 +105,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Report(arguments) => report::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Asm(arguments) => asm::run(arguments, ui),
+        Command::Patch(arguments) => patch::run(arguments, ui),
         Command::Shims(arguments) => shims::run(arguments, ui),
         Command::Completions(arguments) => arguments.run(Cli::command(), ui),
         Command::Manual(arguments) => arguments.run(Cli::command(), ui),

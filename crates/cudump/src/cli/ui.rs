@@ -92,6 +92,11 @@ impl Ui {
         self.message(DOUBTFUL, "warning:", message);
     }
 
+    /// More about the message before it.
+    pub fn note(&mut self, message: impl Display) {
+        self.message(NAME, "note:", message);
+    }
+
     /// Advice for a person at a terminal.
     pub fn hint(&mut self, message: impl Display) {
         if io::IsTerminal::is_terminal(&io::stderr()) {

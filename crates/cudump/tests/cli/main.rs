@@ -12,6 +12,8 @@ mod extraction;
 mod file_safety;
 mod functions;
 mod habits;
+#[cfg(target_os = "linux")]
+mod host;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -22,6 +24,7 @@ mod old_gpus;
 mod old_hosts;
 mod old_options;
 mod options;
+mod patch;
 mod prune;
 mod run;
 #[cfg(unix)]

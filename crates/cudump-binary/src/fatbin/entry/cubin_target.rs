@@ -41,7 +41,7 @@ impl<'a> Entry<'a> {
     }
 
     /// The header's copy of `.nv.compat`, which follows the terminator of a cubin's empty options.
-    fn copied_attributes(&self) -> Option<&'a [u8]> {
+    pub(super) fn copied_attributes(&self) -> Option<&'a [u8]> {
         self.options.filter(|options| options.is_empty() && self.kind() == EntryKind::ELF)?;
         let record = Fields::<8>(bytes::array(self.header, self.fields.u32(field::RECORD).into(), "the record").ok()?);
         let copy = bytes::slice(self.header, u64::from(record.u32(0)) + 1, record.u32(4).into(), "the attributes");

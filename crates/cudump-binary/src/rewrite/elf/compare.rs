@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::fatbin_name;
 use super::file::constants::*;
 use super::file::{ElfFile, Section};
+use super::repacked::fatbin_name;
 use crate::Result;
 use crate::rewrite::changes::require;
 
@@ -32,7 +32,7 @@ fn is_same(old: &ElfFile<'_>, before: &Section, new: &ElfFile<'_>, after: &Secti
     // Only data can hold a pointer to a fatbin, except that a 32-bit object keeps its addends in place.
     let may_point = before.is_loaded() && before.flags & SHF_EXECINSTR == 0 || !old.is_linked() && old.word == 4;
     (before.size == after.size || fatbin_name(name).is_some())
-        && (!is_data || before.address == after.address)
+        && (!is_data || fatbin_name(name).is_some() || before.address == after.address)
         && (!is_data || may_point || fatbin_name(name).is_some() || old.bytes(before) == new.bytes(after))
 }
 

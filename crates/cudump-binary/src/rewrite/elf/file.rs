@@ -12,9 +12,9 @@ pub mod constants {
         ($($name:ident)*) => { $(pub const $name: u64 = object::elf::$name.0 as u64;)* };
     }
     widened! {
-        ET_REL ET_EXEC ET_DYN EM_386 EM_X86_64 EM_ARM EM_AARCH64 EM_PPC64 EM_RISCV PT_LOAD PT_PHDR PT_INTERP
+        ET_REL ET_EXEC ET_DYN EM_386 EM_X86_64 EM_ARM EM_AARCH64 EM_PPC64 EM_RISCV PT_LOAD PT_PHDR PT_INTERP PF_R PF_W
         SHT_PROGBITS SHT_SYMTAB SHT_RELA SHT_DYNAMIC SHT_NOTE SHT_NOBITS SHT_REL SHT_DYNSYM SHT_SYMTAB_SHNDX SHT_RELR
-        SHT_CREL SHF_ALLOC SHF_EXECINSTR SHF_INFO_LINK SHN_XINDEX
+        SHT_CREL SHF_WRITE SHF_ALLOC SHF_EXECINSTR SHF_INFO_LINK SHN_XINDEX
         DT_HASH DT_GNU_HASH DT_STRTAB DT_SYMTAB DT_RELA DT_REL DT_RELR DT_JMPREL DT_VERSYM DT_VERNEED DT_VERDEF
         R_386_RELATIVE R_X86_64_RELATIVE R_ARM_RELATIVE R_AARCH64_RELATIVE R_PPC64_RELATIVE R_RISCV_RELATIVE
     }
@@ -79,7 +79,7 @@ pub struct Header {
     pub names: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Segment {
     pub kind: u64,
     pub flags: u64,
@@ -237,7 +237,7 @@ pub struct ElfFile<'a> {
 pub fn read_header(data: &[u8]) -> Result<(Header, usize)> {
     let word = match bytes::array::<6>(data, 0, "the ELF header")? {
         [.., class @ (1 | 2), 1] => 4 * usize::from(class),
-        _ => return Err(Fault::unsupported("only little-endian ELF files of 32 or 64 bits can be shrunk")),
+        _ => return Err(Fault::unsupported("only little-endian ELF files of 32 or 64 bits can change their size")),
     };
     let header = read_table::<Header>(data, word, IDENTITY_SIZE, 1, "the ELF header")?[0];
     match header.kind {

@@ -17,6 +17,8 @@ pub struct Pointer {
     pub base: Option<u64>,
     /// It may count from the end of an x86 instruction, 4 bytes on.
     pub is_in_code: bool,
+    /// Whether it lies in a wrapper, or in a wrapper's list of sources, and so certainly means a fatbin.
+    pub is_for_runtime: bool,
 }
 
 struct Search<'i, 'a> {
@@ -26,15 +28,18 @@ struct Search<'i, 'a> {
     /// The symbols in those, by table and number: which section, and the offset in it.
     symbols: HashMap<(u64, u64), (usize, u64)>,
     found: BTreeMap<u64, Pointer>,
+    /// Where the addend of each relative relocation is, by the place in the file that it is for.
+    addends: HashMap<u64, u64>,
 }
 
 /// The pointers by their places in the file.
 pub fn find(file: &ElfFile<'_>, sections: &[usize]) -> Result<BTreeMap<u64, Pointer>> {
-    let mut search = Search { file, sections, symbols: HashMap::new(), found: BTreeMap::new() };
+    let mut search =
+        Search { file, sections, symbols: HashMap::new(), found: BTreeMap::new(), addends: HashMap::new() };
     for table in file.symbol_tables() {
         for ((symbol, home), index) in file.symbols(table).zip(0..) {
             if let Some(section) = sections.iter().position(|&section| Some(section) == home) {
-                let offset = symbol.value.wrapping_sub(super::shrunk::base(file, sections[section]));
+                let offset = symbol.value.wrapping_sub(super::repacked::base(file, sections[section]));
                 search.symbols.insert((table as u64, index), (section, offset));
             }
         }
@@ -48,10 +53,11 @@ pub fn find(file: &ElfFile<'_>, sections: &[usize]) -> Result<BTreeMap<u64, Poin
                     "its relocations are packed (CREL or Android's), and cannot be rewritten",
                 ));
             }
-            _ if file.is_linked() && file.name(section) == WRAPPER_SECTION.as_bytes() => search.wrappers(section),
             _ => {}
         }
     }
+    let has_wrappers = |section: &&Section| file.is_linked() && file.name(section) == WRAPPER_SECTION.as_bytes();
+    file.sections.iter().filter(has_wrappers).for_each(|section| search.wrappers(section));
     Ok(search.found)
 }
 
@@ -77,6 +83,7 @@ impl Search<'_, '_> {
             }
             let addend = || if table.kind == SHT_RELA { Some(at + 2 * word as u64) } else { in_place() };
             if Some(kind) == relative {
+                self.addends.extend(in_place().zip(addend()));
                 // Linkers other than lld keep a copy of the addend in place.
                 if let Some(address) = addend().and_then(|field| self.absolute(field)) {
                     in_place().filter(|&field| file.word_at(field) == Some(address)).map(|field| self.absolute(field));
@@ -90,7 +97,8 @@ impl Search<'_, '_> {
                 let addend = if word == 4 { i64::from(addend as i32) as u64 } else { addend };
                 let is_in_code = changed.is_some_and(|changed| changed.flags & SHF_EXECINSTR != 0);
                 let target = base.wrapping_add(addend);
-                self.found.insert(field, Pointer { section, target, base: Some(base), is_in_code });
+                self.found
+                    .insert(field, Pointer { section, target, base: Some(base), is_in_code, is_for_runtime: false });
             }
         }
         Ok(())
@@ -114,24 +122,43 @@ impl Search<'_, '_> {
         let (file, word) = (self.file, self.file.word as u64);
         let (quads, _) = file.bytes(section).as_chunks::<4>();
         for (pair, at) in quads.windows(2).zip((section.offset..).step_by(4)) {
-            if pair[0] != WRAPPER_MAGIC.to_le_bytes() || file.header.kind != ET_EXEC {
+            if pair[0] != WRAPPER_MAGIC.to_le_bytes() {
                 continue;
             }
-            self.absolute(at + WRAPPER_POINTER);
+            self.for_runtime(at + WRAPPER_POINTER);
             // That of a device link also has a list of the fatbins that went into it.
-            let list = file.word_at(at + WRAPPER_POINTER + word).filter(|_| number(&pair[1]) == DEVICE_LINK_VERSION);
-            let mut field = list.and_then(|list| file.offset_of(list));
-            while let Some(item) = field.filter(|field| !self.found.contains_key(field)) {
-                field = self.absolute(item).map(|_| item + word);
+            let list = file.word_at(self.addend_of(at + WRAPPER_POINTER + word));
+            let list = list.filter(|&list| list != 0 && number(&pair[1]) == DEVICE_LINK_VERSION);
+            let mut place = list.and_then(|list| file.offset_of(list));
+            while let Some(item) = place {
+                place = self.for_runtime(item).then_some(item + word);
             }
         }
+    }
+
+    /// Marks the pointer at this place. Returns whether there is one that was not marked before.
+    fn for_runtime(&mut self, place: u64) -> bool {
+        if self.file.header.kind == ET_EXEC && !self.found.contains_key(&place) {
+            self.absolute(place);
+        }
+        let mut is_new = false;
+        for field in [place, self.addend_of(place)] {
+            is_new |=
+                self.found.get_mut(&field).is_some_and(|pointer| !std::mem::replace(&mut pointer.is_for_runtime, true));
+        }
+        is_new
+    }
+
+    /// Where the value is that the word at `place` has once it is loaded.
+    fn addend_of(&self, place: u64) -> u64 {
+        self.addends.get(&place).copied().unwrap_or(place)
     }
 
     /// Notes the word at `field` if it is an address in a fatbin section, and returns it.
     fn absolute(&mut self, field: u64) -> Option<u64> {
         let address = self.file.word_at(field)?;
         let (section, target) = self.locate(address)?;
-        self.found.insert(field, Pointer { section, target, base: None, is_in_code: false });
+        self.found.insert(field, Pointer { section, target, base: None, is_in_code: false, is_for_runtime: false });
         Some(address)
     }
 

@@ -1,6 +1,6 @@
 //! Makes room for a longer table of segments, by moving the sections that follow it.
 //!
-//! They move into a hole, except for the build ID. A core dump holds only the first page of each library, and
+//! They move into a hole or a new segment, except for the build ID. A core dump holds only the first page of each library, and
 //! debuggers look for the ID there.
 
 use std::collections::HashSet;
@@ -33,6 +33,16 @@ pub enum Destination {
     BehindTable,
     /// The padding at the end of the first segment, whose last section this is.
     Padding { after: usize },
+    /// The start of the segment that is added for fatbins that have grown.
+    NewSegment,
+}
+
+/// Free bytes that are loaded, and that sections can move into.
+pub struct Space {
+    pub range: Range<u64>,
+    /// Of the start of `range`. `None` if it is not loaded after all.
+    pub address: Option<u64>,
+    pub destination: Destination,
 }
 
 /// Neighbouring sections that can move.
@@ -60,25 +70,25 @@ impl Move {
     }
 }
 
-/// Clears `table` of sections. What moves into `hole` makes it smaller.
-pub fn make_room(file: &ElfFile<'_>, table: &Range<u64>, hole: &mut Hole) -> Result<Vec<Move>> {
+/// Clears `table` of sections. What moves into `space` makes it smaller.
+pub fn make_room(file: &ElfFile<'_>, table: &Range<u64>, space: &mut Space) -> Result<Vec<Move>> {
     if table.contains(&file.header.sections_at) {
         return Err(no_room("the table of sections follows it"));
     }
     let Some(block) = Block::covering(file, table)? else { return Ok(Vec::new()) };
     match file.build_id_in_first_page().filter(|id| block.range.contains(&id.offset)) {
-        None => Ok(vec![block.into_hole(file, hole)?]),
-        Some(build_id) => slide_behind_table(file, table, build_id, hole)
+        None => Ok(vec![block.into_space(space)?]),
+        Some(build_id) => slide_behind_table(file, table, build_id, space)
             .or_else(|error| block.into_padding(file, table).map(|moved| vec![moved]).ok_or(error)),
     }
 }
 
-/// The sections up to the build ID slide along, and those in their way move into `hole`.
+/// The sections up to the build ID slide along, and those in their way move into `space`.
 fn slide_behind_table(
     file: &ElfFile<'_>,
     table: &Range<u64>,
     build_id: &Section,
-    hole: &mut Hole,
+    space: &mut Space,
 ) -> Result<Vec<Move>> {
     let leaves_page = || no_room("the build ID would leave the first page");
     let notes = Block::covering(file, &(table.start..build_id.range().end))?.ok_or_else(leaves_page)?;
@@ -89,7 +99,7 @@ fn slide_behind_table(
     if slid.offset(build_id.range().end) > PAGE_SIZE || !is_loaded {
         return Err(leaves_page());
     }
-    let displaced = Block::covering(file, &(old_end..new_range.end))?.map(|block| block.into_hole(file, hole));
+    let displaced = Block::covering(file, &(old_end..new_range.end))?.map(|block| block.into_space(space));
     Ok([slid].into_iter().chain(displaced.transpose()?).collect())
 }
 
@@ -137,15 +147,14 @@ impl Block {
         Move { from: self.range, to, old_address: self.address, new_address, destination }
     }
 
-    fn into_hole(self, file: &ElfFile<'_>, hole: &mut Hole) -> Result<Move> {
-        let (host, to) = (&file.sections[hole.section], self.aligned_from(hole.range.start));
+    fn into_space(self, space: &mut Space) -> Result<Move> {
+        let to = self.aligned_from(space.range.start);
         let end = to + (self.range.end - self.range.start);
-        if !host.is_loaded() || end > hole.range.end {
+        let Some(address) = space.address.filter(|_| end <= space.range.end) else {
             return Err(no_room("the freed space is smaller than the sections behind the table"));
-        }
-        hole.range.start = end;
-        let (new_address, destination) =
-            (host.address + (to - host.offset), Destination::Hole { section: hole.section });
+        };
+        let (new_address, destination) = (address + (to - space.range.start), space.destination);
+        (space.address, space.range.start) = (Some(address + (end - space.range.start)), end);
         Ok(Move { from: self.range, to, old_address: self.address, new_address, destination })
     }
 
@@ -185,5 +194,11 @@ pub struct Hole {
 impl Hole {
     pub fn size(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    pub fn space(&self, file: &ElfFile<'_>) -> Space {
+        let host = &file.sections[self.section];
+        let address = host.is_loaded().then(|| host.address + (self.range.start - host.offset));
+        Space { range: self.range.clone(), address, destination: Destination::Hole { section: self.section } }
     }
 }

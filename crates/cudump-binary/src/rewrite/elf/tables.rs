@@ -3,8 +3,8 @@
 use super::file::constants::*;
 use super::file::{Dynamic, ElfFile, Header, IDENTITY_SIZE, Record, Section, Segment, Symbol};
 use super::layout::Layout;
+use super::repacked::{Repacked, base};
 use super::room::{Destination, Move, TABLE_TAGS};
-use super::shrunk::{Shrunk, base};
 use crate::Result;
 use crate::rewrite::rope::{Rope, Splice};
 
@@ -19,7 +19,10 @@ struct Numbering {
 impl Numbering {
     fn of(file: &ElfFile<'_>, layout: &Layout) -> Self {
         let mut order = Vec::from_iter(0..file.sections.len());
+        let last_loaded = file.sections.iter().rposition(Section::is_loaded).unwrap_or(0);
         order.sort_by_key(|&index| match move_of(&file.sections[index], layout).map(|moved| moved.destination) {
+            _ if layout.placed(index).is_some() => (last_loaded, 2),
+            Some(Destination::NewSegment) => (last_loaded, 1),
             Some(Destination::Hole { section: after } | Destination::Padding { after }) => (after, 1),
             Some(Destination::BehindTable) | None => (index, 0),
         });
@@ -43,14 +46,15 @@ fn table<'a, T: Record>(offset: u64, records: impl IntoIterator<Item = T>, word:
 }
 
 /// Changes within sections, which leave their sizes as they are.
-pub fn symbols_and_tags<'a>(file: &ElfFile<'_>, shrunk: &[Shrunk<'_>], layout: &Layout) -> Result<Vec<Splice<'a>>> {
+pub fn symbols_and_tags<'a>(file: &ElfFile<'_>, repacked: &[Repacked<'_>], layout: &Layout) -> Result<Vec<Splice<'a>>> {
     let numbering = Numbering::of(file, layout);
     let mut splices = Vec::new();
     for index in file.symbol_tables() {
         let mut symbols = Vec::new();
         for (mut symbol, home) in file.symbols(index) {
-            if let Some(shrunk) = shrunk.iter().find(|shrunk| Some(shrunk.index) == home) {
-                follow_fatbin(&mut symbol, shrunk, base(file, shrunk.index))?;
+            if let Some(repacked) = repacked.iter().find(|repacked| Some(repacked.index) == home) {
+                follow_fatbin(&mut symbol, repacked, base(file, repacked.index))?;
+                symbol.value = symbol.value.wrapping_add(layout.travel(file, repacked.index));
             } else if let Some(moved) = home.and_then(|home| move_of(file.sections.get(home)?, layout)) {
                 // A linker also counts `__ehdr_start`, which lies before, to the first section.
                 if symbol.value >= moved.old_address {
@@ -76,10 +80,10 @@ pub fn symbols_and_tags<'a>(file: &ElfFile<'_>, shrunk: &[Shrunk<'_>], layout: &
     Ok(splices)
 }
 
-fn follow_fatbin(symbol: &mut Symbol, shrunk: &Shrunk<'_>, base: u64) -> Result<()> {
+fn follow_fatbin(symbol: &mut Symbol, repacked: &Repacked<'_>, base: u64) -> Result<()> {
     let Some(old) = symbol.value.checked_sub(base) else { return Ok(()) };
-    let new = shrunk.new_offset(old, "a symbol")?;
-    if let Some(end) = shrunk.packed.new_end(old.saturating_add(symbol.size)).filter(|_| symbol.size > 0) {
+    let new = repacked.new_offset(old, "a symbol")?;
+    if let Some(end) = repacked.packed.new_end(old.saturating_add(symbol.size)).filter(|_| symbol.size > 0) {
         symbol.size = end.saturating_sub(new);
     }
     symbol.value = base + new;
@@ -87,20 +91,32 @@ fn follow_fatbin(symbol: &mut Symbol, shrunk: &Shrunk<'_>, base: u64) -> Result<
 }
 
 /// The ELF header, the tables of segments and sections, and the sections of `bytes` that move within the first page.
-pub fn headers<'a>(file: &ElfFile<'_>, shrunk: &[Shrunk<'_>], layout: &Layout, bytes: &Rope<'a>) -> Vec<Splice<'a>> {
+pub fn headers<'a>(
+    file: &ElfFile<'_>,
+    repacked: &[Repacked<'_>],
+    layout: &Layout,
+    bytes: &Rope<'a>,
+) -> Vec<Splice<'a>> {
     let numbering = Numbering::of(file, layout);
     let sections = numbering.order.iter().map(|&index| {
         let mut section = file.sections[index];
-        if let Some(shrunk) = shrunk.iter().find(|shrunk| shrunk.index == index) {
-            section.size = shrunk.packed.rope.len();
+        if let Some(repacked) = repacked.iter().find(|repacked| repacked.index == index) {
+            section.size = repacked.packed.rope.len();
         }
-        if let Some(moved) = move_of(&section, layout) {
+        if let Some(placed) = layout.placed(index) {
+            (section.offset, section.address) = (placed.offset, placed.address);
+        } else if let Some(moved) = move_of(&file.sections[index], layout) {
             (section.offset, section.address) = (moved.offset(section.offset), moved.address(section.address));
         }
         if matches!(section.kind, SHT_REL | SHT_RELA) || section.flags & SHF_INFO_LINK != 0 {
             section.info = numbering.get(section.info);
         }
-        (section.offset, section.link) = (layout.new_offset(section.offset), numbering.get(section.link));
+        section.offset = if section.is_loaded() {
+            layout.new_offset(section.offset)
+        } else {
+            layout.unloaded_offset(section.offset)
+        };
+        section.link = numbering.get(section.link);
         section
     });
     let segments =
@@ -108,7 +124,7 @@ pub fn headers<'a>(file: &ElfFile<'_>, shrunk: &[Shrunk<'_>], layout: &Layout, b
     let header = Header {
         segments_at: layout.new_offset(layout.segments_at),
         segment_count: layout.segments.len() as u64,
-        sections_at: layout.new_offset(file.header.sections_at),
+        sections_at: layout.unloaded_offset(file.header.sections_at),
         names: numbering.get(file.header.names),
         ..file.header
     };
@@ -122,7 +138,7 @@ pub fn headers<'a>(file: &ElfFile<'_>, shrunk: &[Shrunk<'_>], layout: &Layout, b
                 segments.append(bytes.slice(moved.from.clone()));
             }
             Destination::Padding { .. } => splices.push((moved.new_range(), bytes.slice(moved.from.clone()))),
-            Destination::Hole { .. } => {}
+            Destination::Hole { .. } | Destination::NewSegment => {}
         }
         range.end = (range.start + segments.len()).max(range.end).max(moved.from.end);
     }

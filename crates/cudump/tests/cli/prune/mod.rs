@@ -8,9 +8,9 @@ mod folders;
 #[cfg(target_os = "linux")]
 mod linked;
 mod loose;
-mod safety;
+pub mod safety;
 mod verdicts;
-mod wheels;
+pub mod wheels;
 
 use crate::build::{self, Entry, FAMILY, SPECIFIC};
 use crate::run::Folder;
@@ -61,8 +61,7 @@ fn prune(options: &str, input: &[u8]) -> (Vec<u8>, serde_json::Value) {
 }
 
 /// Bytes that do not compress.
-#[cfg(unix)]
-fn noise(size: usize, seed: u64) -> Vec<u8> {
+pub fn noise(size: usize, seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; size];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     bytes

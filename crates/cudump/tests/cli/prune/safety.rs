@@ -6,7 +6,9 @@ use object::{Architecture, BinaryFormat, Endianness};
 
 use super::{fatbin_of, names};
 use crate::build::{self, archive, elf_object};
-use crate::run::Folder;
+use crate::run::{Folder, Run};
+
+pub const PRUNE: fn(&Folder) -> Run = |folder| folder.run("prune input --gpu a100 -o output");
 
 #[test]
 fn a_refusal_names_its_cause_and_leaves_an_earlier_output() {
@@ -132,11 +134,11 @@ fn damage_anywhere_in_an_archive_is_pruned_or_refused() {
     let group = build::fatbin_of_bytes(&build::group(&["sm_80", "sm_90"].map(super::entry)));
     let object = elf_object(&[(".nv_fatbin", &[fatbin_of("compute_80 compute_90"), group].concat())]);
     let input = archive(&[("", &[0, 0, 0, 1, 0, 0, 0, 78, b'a', 0]), ("k.o", &object)]);
-    survives_damage(&input, 0..input.len(), 150);
+    survives_damage(PRUNE, &input, 0..input.len(), 150);
 }
 
 /// Changes a few bytes in `range`, again and again.
-pub fn survives_damage(input: &[u8], range: std::ops::Range<usize>, rounds: usize) {
+pub fn survives_damage(run_in: fn(&Folder) -> Run, input: &[u8], range: std::ops::Range<usize>, rounds: usize) {
     let mut random = fastrand::Rng::with_seed(6);
     let mut statuses = Vec::new();
     for _ in 0..rounds {
@@ -145,7 +147,7 @@ pub fn survives_damage(input: &[u8], range: std::ops::Range<usize>, rounds: usiz
             damaged[random.usize(range.clone())] = [0, 0xff, random.u8(..)][random.usize(..3)];
         }
         let folder = Folder::with_input(&damaged);
-        let run = folder.run("prune input --gpu a100 -o output");
+        let run = run_in(&folder);
         assert!(matches!((run.status, folder.new_files().len()), (0, 1) | (2, 0)), "{run:?}");
         statuses.push(run.status);
     }

@@ -7,9 +7,9 @@ use bzip2::bufread::MultiBzDecoder;
 use bzip2::write::BzEncoder;
 use zip::{ZipArchive, ZipWriter};
 
-use super::answer::SizeChange;
 use super::changes::Changes;
 use super::member_list::MemberList;
+use super::size_change::SizeChange;
 use super::tars::{self, Inventory};
 use crate::progress::Progress;
 use crate::replacement::BUFFER_SIZE;

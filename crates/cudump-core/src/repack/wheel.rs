@@ -5,10 +5,10 @@ use std::io::{self, BufReader, BufWriter, Cursor, Read};
 
 use zip::{ZipArchive, ZipWriter};
 
-use super::answer::SizeChange;
 use super::changes::{Change, Changes, Fingerprint};
 use super::member_list::MemberList;
 use super::member_paths::resolved;
+use super::size_change::SizeChange;
 use crate::progress::Progress;
 use crate::replacement::BUFFER_SIZE;
 
@@ -25,7 +25,7 @@ pub fn check(zip: &mut Zip<'_>, bytes: &[u8]) -> Result<(), &'static str> {
     }
     match bytes.len().checked_sub(END_RECORD_SIZE + zip.comment().len()) {
         Some(end_record) if bytes[end_record..].starts_with(b"PK\x05\x06") => Ok(()),
-        _ => Err("data is appended to this zip, and pruning could break it; prune it before that is added"),
+        _ => Err("data is appended to this zip, and a change could break it; make it before that is added"),
     }
 }
 
@@ -52,7 +52,10 @@ pub fn write(old: &mut Zip<'_>, changes: &Changes, output: &fs::File, progress: 
             None => new.raw_copy_file(member)?,
             Some(Change::Removed) => {}
             Some(Change::Replaced(staged)) => {
-                new.start_file(member.name()?, member.options())?;
+                // It may have grown.
+                let is_large = staged.fingerprint.size.max(member.size()) > u64::from(u32::MAX / 2);
+                let options = if is_large { member.options().large_file(true) } else { member.options() };
+                new.start_file(member.name()?, options)?;
                 progress.expect(staged.fingerprint.size);
                 let contents = progress.counting(fs::File::open(&staged.path)?);
                 io::copy(&mut BufReader::with_capacity(BUFFER_SIZE, contents), &mut new)?;

@@ -79,10 +79,10 @@ impl Changes {
         self.by_name.insert(name.into(), change);
     }
 
-    pub fn replace_by_pruned(&mut self, name: &str, pruned: &Rewritten<'_>) -> Result<(), Fault> {
+    pub fn replace_by_rewritten(&mut self, name: &str, rewritten: &Rewritten<'_>) -> Result<(), Fault> {
         let path = self.next_path()?;
         let file = fs::File::create_new(&path).map_err(|error| self.fault(error))?;
-        let written = replacement::write_verified(pruned, &file).map_err(|cause| self.fault(cause))?;
+        let written = replacement::write_verified(rewritten, &file).map_err(|cause| self.fault(cause))?;
         self.replace(name, path, written.bytes())
     }
 

@@ -7,9 +7,9 @@ use std::{fs, io};
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
-use super::answer::SizeChange;
 use super::changes::{Change, Changes};
 use super::member_list::MemberList;
+use super::size_change::SizeChange;
 use crate::file_attributes::{self, LostAttribute};
 use crate::progress::Progress;
 use crate::replacement::{self, TEMPORARY_PREFIX};
