@@ -11,8 +11,6 @@ use crate::words;
 
 /// In the top bits of `st_other`: the variable is in shared memory.
 const IN_SHARED_MEMORY: u8 = 2;
-/// Marks the copies of sections that sm_100 and later keep for recompiling. They share bytes with the real ones.
-const MERCURY: u64 = 0x1000_0000;
 /// The driver supplies these functions, and they add nothing to a kernel's stack.
 const DRIVER_FUNCTIONS: [&[u8]; 5] = [b"vprintf", b"vfprintf", b"__assertfail", b"malloc", b"free"];
 
@@ -138,8 +136,13 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    /// The number of the bank that a section of constants is.
+    pub fn constant_bank(&self, section: usize) -> Option<u32> {
+        bank_of(self, section).map(|(bank, _)| bank)
+    }
+
     pub fn is_mercury(&self, section: usize) -> bool {
-        self.cubin.sections()[section].flags & MERCURY != 0
+        self.cubin.sections()[section].is_mercury()
     }
 
     /// The functions that start in a section, by address.

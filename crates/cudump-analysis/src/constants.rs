@@ -144,7 +144,9 @@ impl<'a> Banks<'a> {
         // Tesla has its parameters in shared memory.
         if bank == 0 && catalog.cubin.header_target().number >= 20 {
             let offset = u32::try_from(offset).ok()?;
-            return self.parameter(section, offset).or_else(|| self.of_driver(offset).filter(|_| !is_indexed));
+            let of_driver = || driver_constants(catalog.cubin.header_target().number).find(|place| place.0 == offset);
+            let of_driver = || of_driver().filter(|_| !is_indexed).map(|(_, name)| Constant::Driver(name));
+            return self.parameter(section, offset).or_else(of_driver);
         }
         let own = catalog.sections[section]
             .own_constants
@@ -175,13 +177,13 @@ impl<'a> Banks<'a> {
         let (offset, size) = (offset - parameter.offset, parameter.size);
         (offset < size).then_some(Constant::Parameter { number: parameter.ordinal, offset, size })
     }
+}
 
-    fn of_driver(&self, offset: u32) -> Option<Constant<'a>> {
-        let number = self.catalog.cubin.header_target().number;
-        let layout = DRIVER_LAYOUTS.iter().find(|layout| layout.architectures.contains(&number))?;
+/// What the driver puts in bank 0 before the parameters, by offset.
+pub fn driver_constants(architecture: u32) -> impl Iterator<Item = (u32, &'static str)> {
+    DRIVER_LAYOUTS.iter().filter(move |layout| layout.architectures.contains(&architecture)).flat_map(|layout| {
         let block = (layout.block_size..).step_by(4).zip(["blockDim.x", "blockDim.y", "blockDim.z"]);
         let grid = (layout.grid_size..).step_by(4).zip(["gridDim.x", "gridDim.y", "gridDim.z"]);
-        let mut all = block.chain(grid).chain(layout.others.iter().copied());
-        all.find(|place| place.0 == offset).map(|place| Constant::Driver(place.1))
-    }
+        block.chain(grid).chain(layout.others.iter().copied())
+    })
 }

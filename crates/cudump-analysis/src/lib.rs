@@ -26,7 +26,7 @@ mod words;
 
 pub use catalog::Catalog;
 pub use code::{Code, Evidence, Jump, JumpKind, unpadded_length};
-pub use constants::{Banks, Constant, ConstantOperand};
+pub use constants::{Banks, Constant, ConstantOperand, driver_constants};
 pub use dynamic_shared::{StaticShared, may_reach_shared, may_use_dynamic_shared};
 pub use floats::{FloatUse, computes_with_singles};
 pub use graph::Graph;

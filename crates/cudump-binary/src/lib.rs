@@ -56,6 +56,7 @@ pub use target::{Target, Variant};
 pub use {
     cubin::{Abi, Note, Section, SectionKind, Symbol, SymbolKind, TextCubin},
     cubin::{Annotation, Attribute, AttributeField, AttributeFormat, AttributeId, AttributeLayout, FieldKind},
+    cubin::{CubinDraft, DraftAttribute, DraftHeader, DraftSection, DraftSegment, DraftSymbol},
     cubin::{IndirectBranch, MbarrierUse, Parameter},
     cubin::{RelocatedValue, Relocation, RelocationEffect, RelocationKind, ValuePart},
     fatbin::HostSystem,

@@ -43,6 +43,7 @@ pub mod bytes;
 #[doc(hidden)]
 pub mod code_name;
 pub mod diff;
+pub mod editable;
 mod error;
 pub mod explain;
 pub mod extract;
@@ -96,6 +97,7 @@ pub use assemble::assemble;
 pub use cudump_binary::{EntryKind, Fault, FaultKind, Step, Target, Variant};
 pub use cudump_sass as sass;
 pub use diff::diff;
+pub use editable::editable;
 pub use error::{Error, Result};
 pub use explain::explain;
 pub use extract::extract;

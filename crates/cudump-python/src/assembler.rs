@@ -13,7 +13,7 @@ use crate::convert::bad_argument;
 pub fn assemble(python: Python<'_>, source: &[u8], arch: &str) -> PyResult<(Vec<u8>, Vec<String>, Vec<String>)> {
     let target = parse_target(arch).map_err(bad_argument)?;
     let messages = |diagnostics: &[Diagnostic]| diagnostics.iter().map(safe).collect();
-    match python.detach(|| cudump_core::assemble(source, target)) {
+    match python.detach(|| cudump_core::assemble::assemble_raw(source, target)) {
         Ok(assembly) => Ok((assembly.code, messages(&assembly.warnings), Vec::new())),
         Err(Error::Source(error)) => Ok((Vec::new(), Vec::new(), messages(&error.diagnostics))),
         Err(other) => Err(bad_argument(other)),

@@ -134,8 +134,15 @@ impl InstructionSet {
         }
     }
 
-    /// What the compiler puts in a control word's share for an instruction that is not there.
-    pub(crate) fn idle_control(&self) -> u128 {
+    /// The bits of a word that its control code and its reuse flags are in.
+    #[doc(hidden)]
+    pub fn scheduling_mask(&self) -> u128 {
+        self.cautious_control().0 | self.reuse.mask()
+    }
+
+    /// What the compiler puts in a control word's share for an instruction that is not there, and in padding.
+    #[doc(hidden)]
+    pub fn idle_control(&self) -> u128 {
         if self.has_barriers() { self.control_bits(0, NO_BARRIER, NO_BARRIER, true, 0).1 } else { 0 }
     }
 }

@@ -70,7 +70,8 @@ impl InstructionSet {
     }
 
     #[inline]
-    pub(crate) fn size_of(&self, word: u128) -> usize {
+    #[doc(hidden)]
+    pub fn size_of(&self, word: u128) -> usize {
         if self.short.is_some_and(|short| short.matches(word)) { 4 } else { self.word_size() }
     }
 

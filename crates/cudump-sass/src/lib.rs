@@ -20,6 +20,7 @@ mod control_code;
 mod decode;
 mod fields;
 mod float;
+mod hidden_bits;
 mod instruction;
 mod meaning;
 mod number_text;
@@ -36,6 +37,8 @@ mod token;
 mod tokenizer;
 
 pub use assemble::{Assembly, AssemblyError, Diagnostic};
+#[doc(hidden)]
+pub use assemble::{Layout, LineAssembler, locate, with_line_feeds};
 #[doc(hidden)]
 pub use catalog::PtxSample;
 pub use catalog::{Latency, Pipe};

@@ -53,7 +53,8 @@ pub enum RegisterFile {
 
 impl RegisterFile {
     /// What the names of its registers start with.
-    pub(crate) fn prefix(self) -> &'static str {
+    #[doc(hidden)]
+    pub fn prefix(self) -> &'static str {
         match self {
             Self::General => "R",
             Self::Uniform => "UR",

@@ -3,6 +3,7 @@
 mod attribute_table;
 mod attribute_values;
 mod attributes;
+mod draft;
 mod file;
 mod notes;
 mod parse;
@@ -19,6 +20,7 @@ pub use attribute_table::{AttributeId, AttributeLayout, FieldKind};
 pub use attribute_values::{Annotation, AttributeField, IndirectBranch, MbarrierUse, Parameter};
 pub(crate) use attributes::marks_specific_target;
 pub use attributes::{Attribute, AttributeFormat};
+pub use draft::{CubinDraft, DraftAttribute, DraftHeader, DraftSection, DraftSegment, DraftSymbol};
 pub use file::{Abi, Cubin, Function};
 pub use notes::Note;
 pub use relocation_table::{RelocatedValue, RelocationEffect, RelocationKind, ValuePart};

@@ -2,6 +2,9 @@
 
 use object::elf;
 
+/// In `sh_flags`.
+pub(super) const MERCURY: u64 = 0x1000_0000;
+
 /// The header of a section.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -60,6 +63,11 @@ impl Section {
     /// Whether it holds machine code.
     pub fn is_code(&self) -> bool {
         self.kind == SectionKind::PROGBITS && self.flags & elf::SHF_EXECINSTR.0 != 0
+    }
+
+    /// Whether it is one of the copies that sm_100 and later keep for recompiling. Some share bytes with the real ones.
+    pub fn is_mercury(&self) -> bool {
+        self.flags & MERCURY != 0
     }
 
     /// Whether its bytes are in the file.

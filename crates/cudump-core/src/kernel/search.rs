@@ -27,7 +27,7 @@ pub enum Wanted {
 }
 
 pub struct Search<'a> {
-    pub(super) query: &'a Query,
+    pub(crate) query: &'a Query,
     wanted: Wanted,
     pub progress: &'a Progress,
     seen: Mutex<Seen>,

@@ -22,6 +22,12 @@ pub struct Single<'i, 'f> {
 }
 
 impl Search<'_> {
+    /// Whether a pattern is all of its name, in one of its spellings.
+    pub fn is_named_exactly(&self, name: &FunctionName) -> bool {
+        let mut patterns = self.query.patterns.iter().map(ToString::to_string);
+        patterns.any(|pattern| [&name.mangled, &name.demangled, &name.brief].contains(&&pattern))
+    }
+
     /// A whole name wins over parts of others, and of several targets the newest.
     pub fn single<'i, 'f>(&self, images: &'i [(Site, Image<'f>)]) -> Result<Option<Single<'i, 'f>>, Fault> {
         let functions = self.map_units(images, |unit| {
@@ -33,10 +39,7 @@ impl Search<'_> {
         });
         let mut found: Vec<_> = found.collect();
 
-        let patterns: Vec<_> = self.query.patterns.iter().map(ToString::to_string).collect();
-        let is_exact = |Single { name, .. }: &Single<'_, '_>| {
-            [&name.mangled, &name.demangled, &name.brief].iter().any(|name| patterns.contains(name))
-        };
+        let is_exact = |function: &Single<'_, '_>| self.is_named_exactly(&function.name);
         if found.iter().any(is_exact) {
             found.retain(is_exact);
         }

@@ -27,8 +27,18 @@ pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
 impl Diagnostic {
     /// Its line and column are left to [`locate`].
-    pub(crate) fn new(span: Range<usize>, message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(span: Range<usize>, message: impl Into<String>) -> Self {
         Self { line: 0, column: 0, span, message: message.into() }
+    }
+}
+
+impl AssemblyError {
+    /// Puts them in the order of the text, and finds their lines and columns.
+    #[doc(hidden)]
+    pub fn new(mut diagnostics: Vec<Diagnostic>, source: &str) -> Self {
+        locate(&mut diagnostics, source);
+        Self { diagnostics }
     }
 }
 

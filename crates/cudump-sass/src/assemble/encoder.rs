@@ -6,19 +6,18 @@ use super::search::{Request, Search};
 use super::statement::{Statement, word_length};
 use crate::{Instruction, InstructionSet, Syntax};
 
-pub struct Encoder<'a> {
+pub struct Encoder {
     set: &'static InstructionSet,
-    source: &'a str,
     search: Search,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(set: &'static InstructionSet, source: &'a str) -> Self {
-        Self { set, source, search: Search::new(set) }
+impl Encoder {
+    pub fn new(set: &'static InstructionSet) -> Self {
+        Self { set, search: Search::new(set) }
     }
 
-    pub fn encode(&mut self, statement: &Statement, address: u64) -> Result<Instruction, Diagnostic> {
-        let (set, source, text) = (self.set, self.source, statement.text());
+    pub fn encode(&mut self, source: &str, statement: &Statement, address: u64) -> Result<Instruction, Diagnostic> {
+        let (set, text) = (self.set, statement.text());
         if set.syntax == Syntax::Nouveau {
             return Err(Diagnostic::new(statement.span.clone(), "nouveau's syntax cannot be assembled"));
         }

@@ -5,12 +5,15 @@ use crate::tables::Bundle;
 
 const CONTROL_WORD_SIZE: usize = 8;
 
+/// Code that grows by one instruction at a time.
 pub struct Layout {
     set: &'static InstructionSet,
+    /// The bytes so far.
     pub code: Vec<u8>,
 }
 
 impl Layout {
+    /// With no code yet.
     pub fn new(set: &'static InstructionSet) -> Self {
         Self { set, code: Vec::new() }
     }

@@ -5,6 +5,7 @@ mod diagnostic;
 mod encoder;
 mod explanation;
 mod layout;
+mod line;
 mod literal;
 mod lookup;
 mod matcher;
@@ -18,8 +19,11 @@ mod trail;
 mod warnings;
 mod wording;
 
-pub use diagnostic::{AssemblyError, Diagnostic};
+pub use diagnostic::{AssemblyError, Diagnostic, locate};
+pub use layout::Layout;
+pub use line::LineAssembler;
 pub use program::Assembly;
+pub use scanner::with_line_feeds;
 
 use crate::{Instruction, InstructionSet};
 
@@ -53,7 +57,7 @@ impl InstructionSet {
     /// assert_eq!(load.word(), 0x000ea2000c1e1900_0000000402027981);
     /// ```
     pub fn encode(&'static self, text: &str, address: u64) -> Result<Instruction, Diagnostic> {
-        program::single_instruction(self, text, address).map_err(|mut diagnostic| {
+        LineAssembler::new(self).encode(text, address).map_err(|mut diagnostic| {
             diagnostic::locate(std::slice::from_mut(&mut diagnostic), text);
             diagnostic
         })

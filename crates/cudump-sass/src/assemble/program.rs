@@ -28,7 +28,7 @@ struct Waiting<'a> {
 pub struct Program<'a> {
     set: &'static InstructionSet,
     source: &'a str,
-    encoder: Encoder<'a>,
+    encoder: Encoder,
     statement: Statement,
     labels: Labels<'a>,
     layout: Layout,
@@ -38,7 +38,7 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(set: &'static InstructionSet, source: &'a str) -> Self {
-        let (encoder, statement, layout) = (Encoder::new(set, source), Statement::new(), Layout::new(set));
+        let (encoder, statement, layout) = (Encoder::new(set), Statement::new(), Layout::new(set));
         Self {
             set,
             source,
@@ -86,8 +86,7 @@ impl<'a> Program<'a> {
             }
         }
         if !self.errors.is_empty() {
-            locate(&mut self.errors, self.source);
-            return Err(AssemblyError { diagnostics: self.errors });
+            return Err(AssemblyError::new(self.errors, self.source));
         }
         locate(&mut self.warnings.found, self.source);
         Ok(Assembly { code: self.layout.code, warnings: self.warnings.found })
@@ -117,29 +116,15 @@ impl<'a> Program<'a> {
     }
 }
 
-/// For a text that is to be one instruction and nothing else.
-pub fn single_instruction(set: &'static InstructionSet, source: &str, address: u64) -> Result<Instruction, Diagnostic> {
-    let (mut scanner, mut statement, labels) = (Scanner::new(source), Statement::new(), Labels::new());
-    let item = scanner.next(&mut statement, &labels).ok_or_else(|| Diagnostic::new(0..0, "expected an instruction"))?;
-    let instruction = encode_item(item, &mut Encoder::new(set, source), &statement, source, address)?;
-    let span = match scanner.next(&mut statement, &labels) {
-        None => return Ok(instruction),
-        Some(Item::Bad(error)) => return Err(error),
-        Some(Item::Label(name)) => name,
-        Some(Item::Instruction | Item::Unresolved(_)) => statement.span,
-    };
-    Err(Diagnostic::new(span, "expected only one instruction"))
-}
-
-fn encode_item(
+pub fn encode_item(
     item: Item,
-    encoder: &mut Encoder<'_>,
+    encoder: &mut Encoder,
     statement: &Statement,
     source: &str,
     address: u64,
 ) -> Result<Instruction, Diagnostic> {
     match item {
-        Item::Instruction => encoder.encode(statement, address),
+        Item::Instruction => encoder.encode(source, statement, address),
         Item::Bad(error) => Err(error),
         Item::Unresolved(name) => Err(Diagnostic::new(name.clone(), format!("there is no label `{}`", &source[name]))),
         Item::Label(name) => Err(Diagnostic::new(name, "expected an instruction, found a label")),

@@ -47,6 +47,10 @@ impl<'a> Scanner<'a> {
         Self { source, at: 0 }
     }
 
+    pub fn is_at_end(&self) -> bool {
+        self.rest().is_empty()
+    }
+
     pub fn next(&mut self, statement: &mut Statement, labels: &Labels<'_>) -> Option<Item> {
         statement.clear();
         loop {

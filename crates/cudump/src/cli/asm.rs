@@ -1,39 +1,46 @@
-//! `cudump asm`: from the text of instructions to their bytes.
+//! `cudump asm`: from text to a cubin, or to bare instructions.
 
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use cudump_binary::Target;
-use cudump_core::assemble::{Error, assemble};
+use cudump_core::assemble::{Options, assemble, assemble_raw, decoded};
 use cudump_core::code_name::parse_target;
 use cudump_core::outcome::{Outcome, Stop};
 
+use super::diagnostics::SourceText;
 use super::output_file::save;
 use super::ui::Ui;
 
-/// Assemble instructions to machine code
+/// Make a cubin from text
 ///
-/// The inverse of nvdisasm -b. The text has one instruction a line, as a listing shows it or as people type it. A line
-/// may start with a control code such as [B------:R-:W2:-:S01], and without one gets a safe one.
+/// The text is what `sass --editable` prints, or a kernel written by hand. Addresses, register counts and debug
+/// information follow the edit. A line without a control code such as [B------:R-:W2:-:S01] has one chosen for it.
+/// Changed code that has a scheduling hazard is refused, with status 1.
 #[derive(clap::Args)]
 #[command(arg_required_else_help = true)]
-#[command(after_help = "Example:\n  cudump asm --raw --arch sm_90a kernel.sass -o kernel.bin")]
+#[command(after_help = "Examples:
+  cudump asm kernel.sass -o kernel.cubin
+  cudump asm --raw --arch sm_90a instructions.sass -o instructions.bin")]
 pub struct Arguments {
     /// The text; - is standard input
     #[arg(value_name = "FILE")]
     source: PathBuf,
-    /// Write the instructions alone, without a cubin around them
-    #[arg(long, required = true)]
+    /// Write changed code even if it has hazards
+    #[arg(long, conflicts_with = "raw")]
+    allow_hazards: bool,
+    /// Read and write instructions alone, without a cubin around them: the inverse of nvdisasm -b
+    #[arg(long, requires = "arch")]
     raw: bool,
-    /// The architecture: 90 or sm_90a
-    #[arg(long, value_parser = parse_target)]
-    arch: Target,
+    /// The architecture for --raw: 90 or sm_90a
+    #[arg(long, value_parser = parse_target, requires = "raw")]
+    arch: Option<Target>,
     /// The file to write; - is standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 }
 
-pub fn run(Arguments { source, arch, output, raw: _ }: Arguments, ui: &mut Ui) -> Outcome {
+pub fn run(Arguments { source, arch, output, allow_hazards, raw: _ }: Arguments, ui: &mut Ui) -> Outcome {
     if output == Path::new("-") && io::stdout().is_terminal() {
         return Err(Stop::fatal("machine code is not written to a terminal; give -o a file"));
     }
@@ -41,18 +48,17 @@ pub fn run(Arguments { source, arch, output, raw: _ }: Arguments, ui: &mut Ui) -
     let name = if is_piped { "<stdin>".into() } else { source.display().to_string() };
     let text = if is_piped { read_standard_input() } else { std::fs::read(&source) };
     let text = text.map_err(|error| Stop::fatal(format_args!("cannot read {name}: {error}")))?;
-    match assemble(text, arch) {
-        Ok(assembly) => {
-            assembly.warnings.iter().for_each(|warning| ui.warning(format_args!("{name}:{warning}")));
-            // Standard input may be a file too.
-            save(&output, &[if is_piped { "/dev/stdin".into() } else { source }], &assembly.code, ui)
-        }
-        Err(Error::Source(error)) => {
-            error.diagnostics.iter().for_each(|diagnostic| ui.error(format_args!("{name}:{diagnostic}")));
-            Ok(())
-        }
-        Err(other) => Err(Stop::fatal(other)),
-    }
+    let mut options = Options::default();
+    options.allow_hazards = allow_hazards;
+    let assembled = match arch {
+        Some(arch) => assemble_raw(&text, arch).map(|raw| (raw.code, raw.warnings)),
+        None => assemble(&text, &options).map(|whole| (whole.cubin, whole.warnings)),
+    };
+    let shown = SourceText { name: &name, text: &decoded(&text) };
+    let Ok((bytes, warnings)) = assembled.map_err(|error| shown.fail(&error, ui)) else { return Ok(()) };
+    shown.warn(&warnings, ui);
+    // Standard input may be a file too.
+    save(&output, &[if is_piped { "/dev/stdin".into() } else { source }], &bytes, ui)
 }
 
 fn read_standard_input() -> io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
 mod asm;
+mod diagnostics;
 mod diff;
 mod explain;
 mod extract;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cudump_analysis::LineTable;
 use cudump_core::kernel::search::{Search, Wanted};
 use cudump_core::kernel::{Columns, FunctionListing, Unit, View};
-use cudump_core::ordered;
 use cudump_core::outcome::Outcome;
+use cudump_core::{editable, ordered};
 
 use super::pager::Pager;
 use super::shared::{InputArguments, KernelArguments, SourceArguments};
@@ -16,7 +16,8 @@ use super::ui::Ui;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cudump sass libkernels.so -k softmax --arch 90
-  cudump sass kernel.cubin --source --live")]
+  cudump sass kernel.cubin --source --live
+  cudump sass --editable libkernels.so -k softmax --arch 90 > softmax.sass")]
 pub struct Arguments {
     #[command(flatten)]
     inputs: InputArguments,
@@ -30,6 +31,12 @@ pub struct Arguments {
     /// Show how many registers are live
     #[arg(long)]
     live: bool,
+    /// Print one cubin as text that `asm` reads, or with -k some of its functions, which `patch` puts back
+    #[arg(long, conflicts_with_all = ["sched", "live", "source", "source_root"])]
+    editable: bool,
+    /// For --editable: only this module, counted from 1 in its file
+    #[arg(long, value_name = "N", requires = "editable")]
+    module: Option<usize>,
     #[command(flatten)]
     pager: Pager,
 }
@@ -37,6 +44,17 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     let (progress, sources) = (ui.progress.clone(), arguments.source.texts()?);
     let (inputs, query) = (arguments.inputs.inputs(), arguments.kernels.query());
+    if arguments.editable {
+        let mut options = editable::Options::default();
+        (options.query, options.module) = (query, arguments.module);
+        return match editable(&inputs, &options, &progress) {
+            Ok(text) => Ok(arguments.pager.show(ui, |out| out.write_all(text.as_bytes()))?),
+            Err(error) => {
+                error.faults().iter().for_each(|fault| ui.error(fault));
+                Ok(())
+            }
+        };
+    }
     let search = Search::new(&query, Wanted::Functions, &progress);
     let view = View {
         markup: ui.screen.markup,

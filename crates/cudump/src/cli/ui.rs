@@ -88,6 +88,17 @@ impl Ui {
         self.message(BAD, "error:", message);
     }
 
+    /// An error that is an answer, and no fault of the input.
+    pub fn refusal(&mut self, message: impl Display) {
+        self.answer(false);
+        self.message(BAD, "error:", message);
+    }
+
+    /// Lines that belong to the last message.
+    pub fn quote(&mut self, lines: &[String]) {
+        lines.iter().for_each(|line| self.message(Style::new(), "   ", line));
+    }
+
     pub fn warning(&mut self, message: impl Display) {
         self.message(DOUBTFUL, "warning:", message);
     }

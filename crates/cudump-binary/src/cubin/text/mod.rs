@@ -1,5 +1,6 @@
 //! Text cubins, which nvcc wrote up to CUDA 2.3: blocks of `key = value` lines, of other blocks, and of hex words.
 
+mod edited;
 mod from_elf;
 mod parse;
 mod to_elf;

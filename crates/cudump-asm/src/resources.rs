@@ -1,0 +1,96 @@
+//! What a function's directives say.
+
+use cudump_analysis::Catalog;
+use cudump_binary::{AttributeId, Cubin, DraftAttribute};
+
+/// From sm_90 on, a linked kernel's shared memory starts with this much for the system.
+const RESERVED_SHARED: u64 = 1024;
+const RELOCATABLE: u16 = 1;
+
+/// The directives that give the x, y and z of a launch.
+pub const SHAPES: [(&str, AttributeId); 3] = [
+    (".max_threads", AttributeId::MAX_THREADS),
+    (".required_threads", AttributeId::REQNTID),
+    (".cluster", AttributeId::CTA_PER_CLUSTER),
+];
+
+/// What is `None` in a text stays as the cubin has it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Resources {
+    pub registers: Option<u32>,
+    pub barriers: Option<u32>,
+    /// Without what the system reserves.
+    pub shared: Option<u64>,
+    /// The function's own frame.
+    pub stack: Option<u32>,
+    /// In the order of `SHAPES`.
+    pub shapes: [Option<[u32; 3]>; 3],
+    pub parameters: Vec<ParameterPlace>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ParameterPlace {
+    /// From the first parameter.
+    pub offset: u32,
+    pub size: u32,
+}
+
+impl Resources {
+    pub fn of(catalog: &Catalog<'_>, section: usize, attributes: &[DraftAttribute]) -> Self {
+        let facts = &catalog.sections[section];
+        let shared = facts.shared_memory.map_or(0, |shared| catalog.cubin.sections()[shared].size);
+        let shape = |(_, id): (&str, AttributeId)| {
+            let words: Vec<_> = attributes.iter().find(|attribute| attribute.id == id)?.view().words().collect();
+            words.try_into().ok()
+        };
+        let parameters = facts.launch.parameters.iter();
+        Self {
+            registers: Some(facts.registers as u32),
+            barriers: Some(facts.launch.barriers),
+            shared: Some(shared.saturating_sub(reserved_shared(catalog.cubin))),
+            stack: Some(facts.frame_size),
+            shapes: SHAPES.map(shape),
+            parameters: parameters
+                .map(|parameter| ParameterPlace { offset: parameter.offset, size: parameter.size })
+                .collect(),
+        }
+    }
+}
+
+impl ParameterPlace {
+    pub fn end(&self) -> u32 {
+        self.offset.saturating_add(self.size)
+    }
+
+    /// Where one of this size goes unless the text says otherwise.
+    pub fn after(previous: Option<&Self>, size: u32) -> Self {
+        let alignment = 1 << size.trailing_zeros().min(3);
+        Self { offset: previous.map_or(0, Self::end).checked_next_multiple_of(alignment).unwrap_or(u32::MAX), size }
+    }
+}
+
+pub fn is_relocatable(cubin: &Cubin<'_>) -> bool {
+    cubin.file_type() == RELOCATABLE
+}
+
+/// What the size of a section of shared memory has beyond its variables.
+pub fn reserved_shared(cubin: &Cubin<'_>) -> u64 {
+    if is_relocatable(cubin) { 0 } else { shared_base(cubin.header_target().number) }
+}
+
+/// The address of a kernel's first shared variable.
+pub fn shared_base(architecture: u32) -> u64 {
+    if architecture >= 90 { RESERVED_SHARED } else { 0 }
+}
+
+/// Where the parameters start in constant bank 0. Tesla has them in shared memory.
+pub fn parameter_base(architecture: u32) -> u32 {
+    match architecture {
+        100.. => 0x380,
+        90.. => 0x210,
+        70.. => 0x160,
+        30.. => 0x140,
+        20.. => 0x20,
+        _ => 0x10,
+    }
+}
