@@ -20,6 +20,8 @@ pub struct Movement {
     destinations: Vec<Option<usize>>,
     /// For each old instruction and for their end, the new one that stands in its place. These never go backwards.
     boundaries: Vec<usize>,
+    /// The new addresses of the symbols that are labels in the text, by their old ones.
+    pub labelled: HashMap<u64, u64>,
 }
 
 impl Movement {
@@ -57,7 +59,7 @@ impl Movement {
                 }
             }
         }
-        Self { old, new, sources, destinations, boundaries }
+        Self { old, new, sources, destinations, boundaries, labelled: HashMap::default() }
     }
 
     /// The new address of the instruction that had this one.
@@ -65,9 +67,13 @@ impl Movement {
         Some(self.new.addresses[self.destinations[self.old.instruction_at(address)?]?])
     }
 
-    /// The new address of the start or the end of a range. What was inserted there belongs to the range before.
+    /// The new address of the start or the end of a range. What was inserted there belongs to the range before,
+    /// unless a subroutine's label says otherwise.
     pub fn boundary(&self, address: u64) -> u64 {
         let (old, new) = (&self.old, &self.new);
+        if let Some(&labelled) = self.labelled.get(&address) {
+            return labelled;
+        }
         match address {
             0 => 0,
             _ if address >= old.size => address.saturating_add(new.size) - old.size,

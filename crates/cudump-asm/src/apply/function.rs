@@ -2,11 +2,13 @@
 
 use cudump_binary::{DraftSection, Fault, Relocation, SectionKind};
 use cudump_sass::{Diagnostic, Flow};
+use foldhash::HashMap;
 
 use super::editor::Editor;
 use crate::encode::Encoded;
 use crate::fingerprint::{Original, hash};
 use crate::movement::Movement;
+use crate::places::Places;
 use crate::source::{FunctionText, Pin};
 
 impl Editor<'_> {
@@ -28,12 +30,13 @@ impl Editor<'_> {
         let has_changed = hash(&bytes) != original.hash;
         self.draft.sections[section].data = Some(bytes);
 
-        let movement = Movement::new(old, code.places.clone(), &original.fingerprints, &code.fingerprints);
+        let mut movement = Movement::new(old, code.places.clone(), &original.fingerprints, &code.fingerprints);
+        movement.labelled = self.labelled_symbols(section, code, &movement.old);
         self.mistakes.extend(text.pins.iter().filter_map(|pin| broken(pin, text, &movement)));
         self.marks(section, code, &movement, has_changed);
         self.relocations(section, code, &movement)?;
         self.tables(section, code);
-        self.symbols(section, code, &movement);
+        self.symbols(section, &movement);
         self.resources(text, section, has_changed.then_some(code))?;
         if has_changed {
             self.mistakes.extend(self.open_end(text, code, &movement));
@@ -121,26 +124,29 @@ impl Editor<'_> {
     }
 
     /// A subroutine starts at its label, and ends where the next one starts.
-    fn symbols(&mut self, section: usize, code: &Encoded<'_>, movement: &Movement) {
-        let catalog = &self.study.catalog;
-        let (old, new) = (&movement.old, &movement.new);
-        let symbols = catalog.sections[section].symbols.iter().map(|&index| (index, &catalog.symbols[index]));
-        let labelled = symbols.clone().filter_map(|(_, symbol)| {
+    fn labelled_symbols(&self, section: usize, code: &Encoded<'_>, old: &Places) -> HashMap<u64, u64> {
+        let (catalog, new) = (&self.study.catalog, &code.places);
+        let symbols = catalog.sections[section].symbols.iter().map(|&index| &catalog.symbols[index]);
+        let labelled = symbols.filter_map(|symbol| {
             let position = *code.labels.get(str::from_utf8(symbol.name()).ok()?)?;
             let follows_control_word = old.label_at(symbol.value).is_some_and(|at| old.starts[at] != symbol.value);
             let value = new.addresses.get(position).filter(|_| follows_control_word).unwrap_or(&new.starts[position]);
             (symbol.value != 0).then_some((symbol.value, *value))
         });
-        let labelled: foldhash::HashMap<_, _> = labelled.collect();
-        let follow = |address: u64| labelled.get(&address).copied().unwrap_or_else(|| movement.boundary(address));
-        for (index, symbol) in symbols {
-            let value = follow(symbol.value);
+        labelled.collect()
+    }
+
+    fn symbols(&mut self, section: usize, movement: &Movement) {
+        let (catalog, old, new) = (&self.study.catalog, &movement.old, &movement.new);
+        for &index in &catalog.sections[section].symbols {
+            let symbol = &catalog.symbols[index];
+            let value = movement.boundary(symbol.value);
             let is_whole =
                 symbol.kind == cudump_binary::SymbolKind::FUNCTION && symbol.value == 0 && symbol.size == old.size;
             let size = match symbol.size {
                 _ if is_whole => new.size,
                 0 => 0,
-                size => symbol.value.checked_add(size).map_or(size, |end| follow(end).saturating_sub(value)),
+                size => symbol.value.checked_add(size).map_or(size, |end| movement.boundary(end).saturating_sub(value)),
             };
             if (value, size) != (symbol.value, symbol.size) {
                 self.draft.move_symbol(index, value, size);

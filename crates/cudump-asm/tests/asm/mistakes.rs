@@ -19,7 +19,11 @@ fn all_mistakes_are_told_in_one_run() {
         "13:1: `.text` is no directive of a function",
     ];
     let error = error_of(text);
-    assert!(error.lines().count() == expected.len() && error.lines().zip(expected).all(|(line, start)| line.starts_with(start)), "{error}");
+    assert!(
+        error.lines().count() == expected.len()
+            && error.lines().zip(expected).all(|(line, start)| line.starts_with(start)),
+        "{error}"
+    );
 }
 
 #[test]
@@ -55,7 +59,10 @@ fn a_text_that_has_lost_a_part_is_refused() {
 #[test]
 fn sizes_have_limits() {
     let text = text_of(&fixture("maxwell"));
-    assert!(error_of(&edited(&text, ".elf", ".zero 3", ".zero 9999999993")).contains("expected a number of bytes, up to 1073741824"));
+    assert!(
+        error_of(&edited(&text, ".elf", ".zero 3", ".zero 9999999993"))
+            .contains("expected a number of bytes, up to 1073741824")
+    );
     assert!(error_of(&edited(&text, ".elf", " size=0x", " size=0xfffff")).contains("up to 1073741824"));
 }
 
@@ -68,11 +75,12 @@ fn no_damage_to_a_text_makes_a_panic() {
         let mut text = texts[round % 2].clone();
         let at = random.usize(..text.len() - 4);
         text.replace_range(at..at + random.usize(..4), pieces[random.usize(..pieces.len())]);
-        let diagnostics = match Source::parse(&text).map_err(Error::from).and_then(|source| source.assemble(&with_hazards())) {
-            Ok(assembled) => assembled.warnings,
-            Err(Error::Source(error)) => error.diagnostics,
-            Err(other) => panic!("{other}"),
-        };
+        let diagnostics =
+            match Source::parse(&text).map_err(Error::from).and_then(|source| source.assemble(&with_hazards())) {
+                Ok(assembled) => assembled.warnings,
+                Err(Error::Source(error)) => error.diagnostics,
+                Err(other) => panic!("{other}"),
+            };
         assert!(diagnostics.iter().all(|diagnostic| text.get(diagnostic.span.clone()).is_some()));
     }
 }

@@ -50,7 +50,10 @@ fn debug_information_follows_as_the_compiler_has_it() {
     let (got, wanted) = (Cubin::parse(got).unwrap(), Cubin::parse(wanted).unwrap());
     for name in [".debug_frame", ".rela.debug_frame", ".rela.debug_loc", ".nv_debug_info_reg_sass"] {
         assert!(section(&got, name) == section(&wanted, name), "{name}");
-        assert!(name.starts_with(".rela") || section(&got, name) != section(&Cubin::parse(fixture("hopper-debug")).unwrap(), name));
+        assert!(
+            name.starts_with(".rela")
+                || section(&got, name) != section(&Cubin::parse(fixture("hopper-debug")).unwrap(), name)
+        );
     }
 }
 
@@ -62,21 +65,30 @@ fn meaning(bytes: &[u8]) -> BTreeMap<(usize, usize), String> {
     let mut all = BTreeMap::new();
     for section in cubin.functions().map(|function| function.section) {
         let code = code(&catalog, section);
-        let kept: Vec<_> = code.decoded(0..code.slots.len()).filter(|(_, one)| !one.to_string().contains("0x5a5a5")).collect();
+        let kept: Vec<_> =
+            code.decoded(0..code.slots.len()).filter(|(_, one)| !one.to_string().contains("0x5a5a5")).collect();
         let kept = &kept[..=kept.iter().rposition(|(_, one)| one.mnemonic() != "NOP").unwrap()];
         let rank = |position: usize| kept.partition_point(|one| one.0 < position);
         for (number, (position, instruction)) in kept.iter().enumerate() {
             let jump = code.jump_at(*position);
             let targets = jump.map(|jump| Vec::from_iter(jump.targets.iter().map(|&target| rank(target))));
             let reference = code.reference_at(*position).and_then(|address| code.at(address as u64)).map(rank);
-            let is_loaded = |address: u64| kept.iter().any(|(_, one)| one.to_string().ends_with(&format!(", {address:#x} ;")));
+            let is_loaded =
+                |address: u64| kept.iter().any(|(_, one)| one.to_string().ends_with(&format!(", {address:#x} ;")));
             let returns = jump.filter(|jump| jump.kind == JumpKind::Call).map(|_| is_loaded(code.end_of(*position)));
             let lines = tables.each_ref().map(|lines| {
-                let row = lines.rows_of(section).iter().map(|&row| &lines.rows[row]).rfind(|row| row.address <= instruction.address());
+                let row = lines
+                    .rows_of(section)
+                    .iter()
+                    .map(|&row| &lines.rows[row])
+                    .rfind(|row| row.address <= instruction.address());
                 Vec::from_iter(row.into_iter().flat_map(|row| lines.calls(row)).map(|row| (row.file, row.line)))
             });
             let returns = returns.filter(|_| instruction.size() == 16);
-            all.insert((section, number), format!("{} {targets:?} {reference:?} {returns:?} {lines:?}", instruction.mnemonic()));
+            all.insert(
+                (section, number),
+                format!("{} {targets:?} {reference:?} {returns:?} {lines:?}", instruction.mnemonic()),
+            );
         }
     }
     all
@@ -121,7 +133,9 @@ fn an_instruction_that_moves_takes_its_source_line_along() {
     lines.insert(to, line);
     let moved = Source::parse(&lines.join("\n")).unwrap().assemble(&with_hazards()).unwrap().cubin;
     let [before, after] = [&fixture("ampere"), &moved].map(|cubin| {
-        let places = meaning(cubin).into_values().map(|line| line.split(' ').next().unwrap().to_owned() + &line[line.find(" [[").unwrap()..]);
+        let places = meaning(cubin)
+            .into_values()
+            .map(|line| line.split(' ').next().unwrap().to_owned() + &line[line.find(" [[").unwrap()..]);
         let mut places = Vec::from_iter(places);
         places.sort();
         places
@@ -137,9 +151,15 @@ fn an_edit_leaves_no_mercury_copy() {
     let has_mercury = |bytes: &[u8]| bytes.windows(5).any(|name| name == b"merc.");
     assert!(has_mercury(&bytes) && has_mercury(&cubin_of(&text)));
     let constants = edited(&text, ".section \".nv.constant0.cases\"", ".zero 908", ".words 1\n.zero 904");
-    for text in [edited(&text, ".kernel prints", ":S01]", ":S02]"), edited(&text, ".kernel", ".registers 24", ".registers 32"), constants] {
+    for text in [
+        edited(&text, ".kernel prints", ":S01]", ":S02]"),
+        edited(&text, ".kernel", ".registers 24", ".registers 32"),
+        constants,
+    ] {
         let new = cubin_of(&text);
-        assert!(!has_mercury(&new) && Cubin::parse(new).unwrap().sections().iter().all(|section| !section.is_mercury()));
+        assert!(
+            !has_mercury(&new) && Cubin::parse(new).unwrap().sections().iter().all(|section| !section.is_mercury())
+        );
     }
 }
 
@@ -154,7 +174,8 @@ fn code_does_not_move_across_a_number_that_may_be_an_address() {
     let (text, exit) = (text_of(&bytes), exits.words().next().unwrap());
 
     let error = error_of(&edited(&text, ".kernel prints", "    [", "NOP\n["));
-    let expected = format!("must stay at {exit:#x}, but would be at {:#x}: the attribute 0xf0 has this number", exit + 16);
+    let expected =
+        format!("must stay at {exit:#x}, but would be at {:#x}: the attribute 0xf0 has this number", exit + 16);
     assert!(error.contains(&expected) && error.lines().count() == 1, "{error}");
     assert!(assemble(&edited(&text, ".kernel prints", "EXIT ;", "EXIT ;\nNOP")).is_ok());
     assert!(assemble(&edited(&text, ".kernel cases", "    [", "NOP\n[")).is_ok());

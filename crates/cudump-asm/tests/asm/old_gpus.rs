@@ -13,7 +13,10 @@ fn text_cubin(sm: u32, source: &str) -> Vec<u8> {
 
 #[test]
 fn code_moves_on_tesla() {
-    let cubin = text_cubin(13, "SSY `(join)\nBRA C0.NE, `(join)\nCAL.NOINC `(add)\njoin: NOP.S\nRET\nadd: IADD32 R0, R0, R1\nIADD32 R1, R0, R1\nRET");
+    let cubin = text_cubin(
+        13,
+        "SSY `(join)\nBRA C0.NE, `(join)\nCAL.NOINC `(add)\njoin: NOP.S\nRET\nadd: IADD32 R0, R0, R1\nIADD32 R1, R0, R1\nRET",
+    );
     let text = text_of(&cubin);
     assert!(cubin_of(&text) == cubin);
 
@@ -30,14 +33,16 @@ fn code_moves_on_tesla() {
 
 #[test]
 fn the_flag_that_ends_a_thread_on_tesla_is_written_out() {
-    let text = edited(&text_of(&text_cubin(13, "MOV R0, R1\nRET")), ".kernel", "MOV R0, R1 ;", "MOV R0, R1 ; .then_exit");
+    let text =
+        edited(&text_of(&text_cubin(13, "MOV R0, R1\nRET")), ".kernel", "MOV R0, R1 ;", "MOV R0, R1 ; .then_exit");
     let again = text_of(&cubin_of(&text));
     assert!(again.contains("MOV R0, R1 ; .then_exit\n") && !again.contains(".flip"), "{again}");
 }
 
 #[test]
 fn code_moves_on_fermi() {
-    let cubin = text_cubin(20, "again: SSY `(join)\n@P0 BRA `(again)\nCAL `(add)\njoin: EXIT\nadd: IADD R0, R0, R1\nRET");
+    let cubin =
+        text_cubin(20, "again: SSY `(join)\n@P0 BRA `(again)\nCAL `(add)\njoin: EXIT\nadd: IADD R0, R0, R1\nRET");
     let text = text_of(&cubin);
     assert!(cubin_of(&text) == cubin);
     let moved = cubin_of(&edited(&edited(&text, ".kernel", "CAL", "MOV R1, R0\nCAL"), ".kernel", ".L0:", "NOP\n.L0:"));
@@ -48,6 +53,10 @@ fn code_moves_on_fermi() {
 fn nothing_moves_where_a_branch_may_lead_anywhere() {
     let text = text_of(&text_cubin(20, "BRX R0 -0x8\nMOV R1, R0\nEXIT"));
     let error = error_of(&edited(&text, ".kernel", "EXIT", "NOP\nEXIT"));
-    assert!(error.contains("this instruction has moved") && error.ends_with("it is not known where the branch at 0x0 leads"), "{error}");
+    assert!(
+        error.contains("this instruction has moved")
+            && error.ends_with("it is not known where the branch at 0x0 leads"),
+        "{error}"
+    );
     assert_eq!(listing(&cubin_of(&edited(&text, ".kernel", "MOV R1, R0", "MOV R0, R1")), "k")[1], "MOV R0, R1");
 }

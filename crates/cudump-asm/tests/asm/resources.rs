@@ -11,8 +11,11 @@ fn resources(cubin: &[u8], name: &str) -> FunctionResources {
 
 #[test]
 fn registers_and_barriers_follow_the_code() {
-    for (name, line, registers) in [("maxwell", "MOV R40, RZ", 41), ("ampere", "CS2R R40, SRZ", 44), ("blackwell", "MOV R40, RZ", 43)] {
-        let cubin = cubin_of(&edited(&text_of(&fixture(name)), ".kernel cases", "    [", &format!("{line}\nBAR.SYNC 0x2\n[")));
+    for (name, line, registers) in
+        [("maxwell", "MOV R40, RZ", 41), ("ampere", "CS2R R40, SRZ", 44), ("blackwell", "MOV R40, RZ", 43)]
+    {
+        let cubin =
+            cubin_of(&edited(&text_of(&fixture(name)), ".kernel cases", "    [", &format!("{line}\nBAR.SYNC 0x2\n[")));
         assert_eq!(resources(&cubin, "cases").registers, registers);
         assert!(text_of(&cubin).contains(&format!(".registers {registers}\n    .barriers 3\n")));
         assert_eq!(resources(&cubin, "prints"), resources(&fixture(name), "prints"));

@@ -45,7 +45,12 @@ fn each_loaded_section_is_in_a_segment_of_its_kind() {
         for section in draft.sections.iter().filter(|section| section.flags & 2 != 0) {
             let flags = [0, 0, 4, 6, 0, 0, 5][section.flags as usize & 7];
             let mut segments = draft.segments.iter().filter(|segment| segment.flags == flags);
-            assert!(segments.any(|one| one.offset <= section.offset && section.offset + section.size <= one.offset + one.memory_size), "{target}");
+            assert!(
+                segments
+                    .any(|one| one.offset <= section.offset
+                        && section.offset + section.size <= one.offset + one.memory_size),
+                "{target}"
+            );
         }
     }
 }
@@ -53,11 +58,18 @@ fn each_loaded_section_is_in_a_segment_of_its_kind() {
 #[test]
 fn a_relocatable_kernel_calls_a_function_of_another_cubin() {
     let call = "MOV R20, 32@lo(back)\nMOV R21, 32@hi(back)\nCALL.ABS.NOINC `(helper)\nback: EXIT";
-    let cubin = Cubin::parse(cubin_of(&format!(".cudump 1\n.target sm_80\n.relocatable\n.extern helper\n.kernel k\n{call}"))).unwrap();
+    let cubin =
+        Cubin::parse(cubin_of(&format!(".cudump 1\n.target sm_80\n.relocatable\n.extern helper\n.kernel k\n{call}")))
+            .unwrap();
     let (catalog, section) = (Catalog::new(&cubin).unwrap(), cubin.section_index(b".text.k").unwrap());
     let relocations = catalog.sections[section].relocations.iter();
-    let relocations = relocations.map(|one| (one.kind.name().unwrap(), catalog.symbols[one.symbol as usize].name(), one.addend));
-    let expected = [("R_CUDA_ABS32_LO_32", &b"k"[..], Some(0x30)), ("R_CUDA_ABS32_HI_32", b"k", Some(0x30)), ("R_CUDA_ABS47_34", b"helper", None)];
+    let relocations =
+        relocations.map(|one| (one.kind.name().unwrap(), catalog.symbols[one.symbol as usize].name(), one.addend));
+    let expected = [
+        ("R_CUDA_ABS32_LO_32", &b"k"[..], Some(0x30)),
+        ("R_CUDA_ABS32_HI_32", b"k", Some(0x30)),
+        ("R_CUDA_ABS47_34", b"helper", None),
+    ];
     assert!(relocations.eq(expected) && cubin.file_type() == 1 && catalog.sections[section].calls_elsewhere);
 }
 
