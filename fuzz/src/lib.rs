@@ -29,6 +29,7 @@ pub const CUBIN_COMMANDS: &[&str] = &[
     "nvdisasm -bbcfg IN",
     "nvdisasm -json IN",
     "kernels --functions IN",
+    "check IN",
     "sass --source --sched --live IN",
     "size --by kernel,section IN",
     "report IN -o OUT",

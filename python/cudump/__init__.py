@@ -6,11 +6,11 @@
 32 True
 
 `open` leads to entries, kernels and instructions, and `disassemble` to a listing. `info`, `runs_on`, `size`, `diff`,
-`explain`, `extract`, `prune` and `patch` return what the commands print with `--json`. `assemble` turns text into
+`check`, `explain`, `extract`, `prune` and `patch` return what the commands print with `--json`. `assemble` turns text into
 machine code.
 """
 
-from cudump._answers import diff, extract, info, patch, prune, runs_on, size
+from cudump._answers import check, diff, extract, info, patch, prune, runs_on, size
 from cudump._assembler import assemble, explain
 from cudump._binary import Binary, Entry, Kernel, Resources, open
 from cudump._errors import Error, UsageError
@@ -32,6 +32,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "assemble",
+    "check",
     "diff",
     "disassemble",
     "explain",

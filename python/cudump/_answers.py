@@ -11,6 +11,7 @@ from cudump._errors import Error, UsageError, checked_arguments, whole
 
 Dimension = Literal["arch", "file", "template", "kernel", "section"]
 Ignored = Literal["registers", "scheduling"]
+Rule = Literal["hazard"]
 FileKind = Literal["cubin", "ptx", "fatbin", "lto-ir"]
 
 
@@ -121,6 +122,35 @@ def diff(
     kernels = query(name, arch, relocatable=relocatable)
     with checked_arguments():
         text = _native.diff(native(old), native(new), kernels, texts(ignore), bool(hunks), context)
+    return _answer(text)
+
+
+def check(
+    source: Source,
+    name: Names = (),
+    *,
+    arch: Architectures = (),
+    only: Rule | Iterable[Rule] = (),
+    allow: Names = (),
+    relocatable: bool = False,
+) -> dict[str, Any]:
+    """Finds scheduling hazards in kernels and device functions, as `cudump check --json` does.
+
+    >>> answer = check("samples/spill.cubin", "filter", only="hazard")
+    >>> answer["passed"], [kernel["verdicts"] for kernel in answer["kernels"]]
+    (True, [{'hazard': 'clean'}])
+
+    Args:
+        source: A path, or the contents of a file.
+        name: As in `Binary.kernels`. What these functions call is checked too.
+        arch: As in `Binary.kernels`.
+        only: The rules. The default is all of them.
+        allow: Patterns of functions whose findings leave `passed` true.
+        relocatable: As in `Binary.kernels`.
+    """
+    kernels = query(name, arch, relocatable=relocatable)
+    with checked_arguments():
+        text = _native.check(native(source), kernels, texts(only), texts(allow))
     return _answer(text)
 
 

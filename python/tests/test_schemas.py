@@ -18,6 +18,7 @@ LINES = [
     "kernels {wheel} samples/spill.cubin --fail-on spills",
     "diff samples/spill.cubin samples/spill-fixed.cubin",
     "diff samples/spill.cubin samples/kernels.fatbin",
+    "check {wheel} samples/spill.cubin missing",
     "explain UTMALDG",
     "explain LOP3.LUT R0, R13, 0x3, RZ, 0xc0, !PT",
     "explain --arch sm_52 0x3829000001c71200",

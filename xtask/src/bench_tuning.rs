@@ -33,7 +33,11 @@ pub fn run(options: &Options) -> Result<()> {
         let kernel = middle_function(&product, file)?.context("there is no kernel")?;
         let whole = time(&["cuobjdump", "-sass"], &[file])?;
         println!("{}\n  {:18}{:>12}", file.display(), "cuobjdump -sass", milliseconds(whole));
-        for (label, arguments) in [("kernels", &["kernels"][..]), ("sass -k", &["sass", "-k", &kernel])] {
+        for (label, arguments) in [
+            ("kernels", &["kernels"][..]),
+            ("sass -k", &["sass", "-k", &kernel]),
+            ("check", &["check", "--only", "hazard"]),
+        ] {
             let taken = time(arguments, &[file])?;
             println!("  {label:18}{:>12}{:>8.2}x", milliseconds(taken), taken.div_duration_f64(whole));
         }

@@ -17,6 +17,7 @@ mod pruning;
 mod sample;
 #[cfg(unix)]
 mod scaling;
+mod timing;
 mod toolkit;
 mod workspace;
 
@@ -32,11 +33,13 @@ enum Task {
     CompareAccesses(compare_accesses::Options),
     /// Check catalog/operations.txt against the compiler, and write catalog/latencies.txt
     Operations(operations::Options),
+    /// Learn catalog/timing_cycles.txt from the compiler, and try the hazard check and the scheduler on compiled code
+    Timing(timing::Options),
     /// Time cudump beside NVIDIA's tools, and measure its memory
     Bench(bench::Options),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
-    /// Time kernels, sass and diff
+    /// Time kernels, sass, check and diff
     BenchTuning(bench_tuning::Options),
     /// Run Triton, tritonparse, Numba and tinygrad on the shims and on NVIDIA's tools, and compare
     #[cfg(unix)]
@@ -59,6 +62,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::CompareAccesses(options) => compare_accesses::run(&options),
         Task::Operations(options) => operations::run(&options),
+        Task::Timing(options) => timing::run(&options),
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::BenchShipping(options) => bench_shipping::run(&options),

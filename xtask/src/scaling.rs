@@ -18,13 +18,14 @@ const MAX_GROWTH: f64 = 20.0;
 const RUNS: usize = 3;
 
 /// They read `fatbin` or `cubin`. `diff` holds that against one in which every piece has another constant.
-const COMMANDS: [&str; 22] = [
+const COMMANDS: [&str; 23] = [
     "info fatbin",
     "runs-on --deep --gpu t4,h100,b200 fatbin",
     "size --by arch,kernel,section fatbin",
     "extract --force -o extracted fatbin",
     "prune --gpu h100 --recompress -o out fatbin",
     "kernels fatbin",
+    "check fatbin",
     "sass --live --sched --source fatbin",
     "ptx fatbin",
     "diff fatbin edited",

@@ -94,11 +94,14 @@ impl<'a> Catalog<'a> {
 
     /// The other sections of code that this one calls by name, directly or not.
     pub fn reached_from(&self, section: usize) -> BTreeSet<usize> {
-        let (mut reached, mut pending) = (BTreeSet::new(), vec![section]);
+        self.reached_from_any(&BTreeSet::from([section]))
+    }
+
+    pub fn reached_from_any(&self, sections: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(sections.iter().copied()));
         while let Some(caller) = pending.pop() {
-            pending.extend(
-                self.sections[caller].callees.iter().filter(|&&callee| callee != section && reached.insert(callee)),
-            );
+            let callees = self.sections[caller].callees.iter();
+            pending.extend(callees.filter(|&&callee| !sections.contains(&callee) && reached.insert(callee)));
         }
         reached
     }

@@ -30,7 +30,7 @@ pub struct Code<'a> {
 }
 
 /// An instruction after which control may go elsewhere than to the next.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Jump {
     pub position: usize,
     pub kind: JumpKind,
@@ -83,6 +83,23 @@ impl<'a> Code<'a> {
             }
         }
         code
+    }
+
+    /// The same code with other scheduling bits in its instructions. `bytes` stays as it is.
+    pub fn with_words(&self, words: &[u128]) -> Self {
+        let mut slots = self.slots.clone();
+        slots.iter_mut().zip(words).for_each(|(slot, &word)| slot.word = word);
+        let forms = slots.iter().map(|slot| self.set.form_of(slot.word)).collect();
+        let (unknown, references) = (self.unknown.clone(), self.references.clone());
+        Self {
+            slots,
+            forms,
+            unknown,
+            references,
+            jumps: self.jumps.clone(),
+            functions: self.functions.clone(),
+            ..*self
+        }
     }
 
     #[inline]

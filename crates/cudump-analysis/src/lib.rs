@@ -11,6 +11,7 @@ mod constants;
 mod dynamic_shared;
 mod floats;
 mod graph;
+pub mod hazard;
 mod immediates;
 mod jump_tables;
 mod launch;

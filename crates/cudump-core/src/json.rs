@@ -28,9 +28,13 @@ impl<'a, T: Serialize> Document<'a, T> {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(WithoutControls(&mut *out), self)?;
-        writeln!(out)
+        write(out, self)
     }
+}
+
+pub(crate) fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(WithoutControls(&mut *out), value)?;
+    writeln!(out)
 }
 
 /// Escapes the control characters that JSON leaves as they are, and a terminal would obey. JSON comes in whole characters.

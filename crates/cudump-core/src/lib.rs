@@ -20,8 +20,8 @@
 //! ```
 //!
 //! Each command is a function from plain options to a typed answer, which is also its JSON: [`info()`], [`runs_on()`],
-//! [`size()`], [`diff()`], [`kernels()`], [`extract()`], [`prune()`] and [`patch()`]. An answer lists what could not be
-//! read as [`Fault`]s, and covers the rest.
+//! [`size()`], [`diff()`], [`kernels()`], [`check()`], [`extract()`], [`prune()`] and [`patch()`]. An answer lists
+//! what could not be read as [`Fault`]s, and covers the rest.
 //!
 //! ```
 //! use cudump_core::{Gpu, Input, Progress, Verdict, runs_on};
@@ -40,6 +40,7 @@
 pub mod assemble;
 #[doc(hidden)]
 pub mod bytes;
+pub mod check;
 #[doc(hidden)]
 pub mod code_name;
 pub mod diff;
@@ -94,6 +95,7 @@ mod version;
 pub mod wording;
 
 pub use assemble::assemble;
+pub use check::check;
 pub use cudump_binary::{EntryKind, Fault, FaultKind, Step, Target, Variant};
 pub use cudump_sass as sass;
 pub use diff::diff;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use crate::json::{Document, FORMAT_VERSION};
-use crate::{diff, explain, extract, info, kernels, patch, prune, runs_on, size};
+use crate::{check, diff, explain, extract, info, kernels, patch, prune, runs_on, size};
 
 fn schema<T: JsonSchema + 'static>(command: &str) -> (&str, String) {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
@@ -28,6 +28,7 @@ fn are_those_of_the_types() {
         schema::<prune::Pruning>("prune"),
         schema::<patch::Patching>("patch"),
         schema::<kernels::Kernels>("kernels"),
+        schema::<check::Check>("check"),
         schema::<diff::Diff>("diff"),
         schema::<explain::Explanation>("explain"),
     ];

@@ -74,6 +74,19 @@ pub fn diff(
 }
 
 #[pyfunction]
+pub fn check(
+    python: Python<'_>,
+    source: PathOrBytes,
+    query: QueryFields,
+    only: Vec<String>,
+    allow: Vec<String>,
+) -> PyResult<String> {
+    let mut options = cudump_core::check::Options::default();
+    (options.query, options.only, options.allow) = (query.query()?, variants("only", &only)?, parse_each(&allow)?);
+    Ok(answer(python, "check", |progress| cudump_core::check(&[source.input(IN_MEMORY)], &options, progress)))
+}
+
+#[pyfunction]
 pub fn extract(
     python: Python<'_>,
     source: PathOrBytes,

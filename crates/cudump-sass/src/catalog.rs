@@ -8,6 +8,12 @@ use crate::{InstructionSet, Operation};
 
 const OPERATIONS: &str = include_str!("../catalog/operations.txt");
 const LATENCIES: &str = include_str!("../catalog/latencies.txt");
+/// The groups of operations that the compiler times alike. The hazard analysis reads it.
+#[doc(hidden)]
+pub const TIMING_CLASSES: &str = include_str!("../catalog/timing_classes.txt");
+/// The cycles between those groups.
+#[doc(hidden)]
+pub const TIMING_CYCLES: &str = include_str!("../catalog/timing_cycles.txt");
 /// Volta split the CUDA cores in two.
 const FIRST_WITH_SPLIT_CORES: u32 = 70;
 static CATALOG: LazyLock<Vec<Facts>> =

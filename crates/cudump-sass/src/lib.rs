@@ -39,9 +39,9 @@ mod tokenizer;
 pub use assemble::{Assembly, AssemblyError, Diagnostic};
 #[doc(hidden)]
 pub use assemble::{Layout, LineAssembler, locate, with_line_feeds};
-#[doc(hidden)]
-pub use catalog::PtxSample;
 pub use catalog::{Latency, Pipe};
+#[doc(hidden)]
+pub use catalog::{PtxSample, TIMING_CLASSES, TIMING_CYCLES};
 pub use class::{Class, Flow};
 pub use control_code::ControlCode;
 #[doc(hidden)]

@@ -24,7 +24,10 @@ impl Operation {
         InstructionSet::all().filter(move |set| set.has(self))
     }
 
-    pub(crate) fn index(self) -> usize {
+    /// Its place in [`all`](Self::all).
+    #[doc(hidden)]
+    #[inline]
+    pub fn index(self) -> usize {
         self.0.into()
     }
 

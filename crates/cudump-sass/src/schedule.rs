@@ -41,6 +41,35 @@ impl Instruction {
         }
     }
 
+    /// The same instruction with other scheduling fields. `paired` follows from the others, and is not read.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_schedule(mut self, schedule: Schedule) -> Self {
+        let set = self.set;
+        let fields = [
+            set.stall.equal_to(schedule.stall),
+            set.no_yield.equal_to((!schedule.yields).into()),
+            set.read_barrier.equal_to(schedule.read_barrier.unwrap_or(NO_BARRIER)),
+            set.write_barrier.equal_to(schedule.write_barrier.unwrap_or(NO_BARRIER)),
+            set.wait.equal_to(schedule.wait_mask),
+            set.reuse.equal_to(schedule.reuse_mask),
+        ];
+        self.word = fields.iter().fold(self.word, |word, field| field.force(word));
+        self
+    }
+
+    /// Whether its form has a use for a read barrier.
+    #[doc(hidden)]
+    pub fn can_set_read_barrier(&self) -> bool {
+        self.set.read_barrier.mask() & u128::from(self.form.barriers) << 64 != 0
+    }
+
+    /// Whether its form has a use for a write barrier.
+    #[doc(hidden)]
+    pub fn can_set_write_barrier(&self) -> bool {
+        self.set.write_barrier.mask() & u128::from(self.form.barriers) << 64 != 0
+    }
+
     /// Whether it neither stalls nor waits, and sets none of the barriers that it could.
     #[inline]
     pub(crate) fn is_idle(&self) -> bool {

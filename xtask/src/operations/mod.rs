@@ -10,6 +10,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+pub use compiler::compile;
 use cudump_binary::Cubin;
 use cudump_sass::{Instruction, InstructionSet, Latency, Operation, Pipe, PtxSample};
 use evidence::Evidence;
@@ -44,7 +45,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut evidence = Evidence::default();
     for set in InstructionSet::all().filter(|set| set.sm() >= OLDEST) {
         let mut compiled = BTreeMap::new();
-        for image in compiler::compile(set.sm(), &kernels)? {
+        for image in compile(set.sm(), &kernels)? {
             for function in Cubin::parse(image)?.functions() {
                 let code = decode(set, function.code);
                 evidence.add(set.sm(), &code);
@@ -99,6 +100,11 @@ fn pipe_faults(operation: Operation, evidence: &Evidence) -> Vec<String> {
         faults.extend(shared.map(|(sm, _)| format!("on sm_{sm}, {operation} waits for the pipe {pipe}")));
     }
     faults
+}
+
+/// A kernel for each `ptx` line, as [`compile`] takes them.
+pub fn sample_kernels() -> Vec<String> {
+    claims().1
 }
 
 fn claims() -> (Vec<Claim>, Vec<String>) {

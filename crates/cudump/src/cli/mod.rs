@@ -1,6 +1,7 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
 mod asm;
+mod check;
 mod diagnostics;
 mod diff;
 mod explain;
@@ -71,6 +72,7 @@ enum Command {
     Sass(sass::Arguments),
     Ptx(ptx::Arguments),
     Diff(diff::Arguments),
+    Check(check::Arguments),
     Graph(graph::Arguments),
     Report(report::Arguments),
     Explain(explain::Arguments),
@@ -102,6 +104,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Sass(arguments) => sass::run(arguments, ui),
         Command::Ptx(arguments) => ptx::run(arguments, ui),
         Command::Diff(arguments) => diff::run(arguments, ui),
+        Command::Check(arguments) => check::run(arguments, ui),
         Command::Graph(arguments) => graph::run(arguments, ui),
         Command::Report(arguments) => report::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
