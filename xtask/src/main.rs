@@ -8,6 +8,8 @@ mod clients;
 mod compare_accesses;
 mod compare_kernels;
 mod cubins;
+#[cfg(target_os = "linux")]
+mod gpu;
 mod life_ranges;
 mod operations;
 mod probe;
@@ -46,6 +48,9 @@ enum Task {
     Clients,
     /// Compare `cudump kernels` with `ptxas -v` and with NVIDIA's occupancy calculator
     CompareKernels(compare_kernels::Options),
+    /// Pack all that only a GPU can settle, for a machine that has just a driver
+    #[cfg(target_os = "linux")]
+    Gpu(gpu::Options),
     /// Prune or patch real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
     #[cfg(unix)]
     Pruning(pruning::Options),
@@ -72,6 +77,8 @@ fn main() -> Result<()> {
         Task::CompareKernels(options) => compare_kernels::run(&options),
         #[cfg(unix)]
         Task::Pruning(options) => pruning::run(&options),
+        #[cfg(target_os = "linux")]
+        Task::Gpu(options) => gpu::run(&options),
         Task::Sample => sample::run(),
         #[cfg(unix)]
         Task::Scaling(options) => scaling::run(&options),
