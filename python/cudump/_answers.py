@@ -220,8 +220,10 @@ def prune(
     return _answer(text)
 
 
-def patch(source: Path, edit: Source, output: Path | None = None, *, at: Names = ()) -> dict[str, Any]:
-    """Puts an edited cubin back into a library, program, package or folder, and reports as `cudump patch --json` does.
+def patch(
+    source: Path, edit: Source, output: Path | None = None, *, at: Names = (), allow_hazards: bool = False
+) -> dict[str, Any]:
+    """Puts an edit back into a library, program, package or folder, and reports as `cudump patch --json` does.
 
     >>> patching = patch("samples/spill.cubin", "samples/spill-fixed.cubin")
     >>> patching["gpus"][0]["runs"]
@@ -229,15 +231,18 @@ def patch(source: Path, edit: Source, output: Path | None = None, *, at: Names =
 
     Args:
         source: The path of what to patch.
-        edit: The path of a cubin, or its bytes.
+        edit: A cubin, or editable text of one or of some of its kernels: a path, bytes, or a string with a line break.
         output: What to write, which may be `source`. With None, nothing is written.
         at: Where the edit fits several cubins that differ, a part of the place of each one to patch.
+        allow_hazards: Whether a scheduling hazard in changed text is only a warning.
     """
     if isinstance(source, bytes | bytearray | memoryview):
         raise TypeError("patch takes a path, not the contents of a file")
     output = None if output is None else os.fsdecode(output)
+    if isinstance(edit, str) and ("\n" in edit or "\r" in edit):
+        edit = edit.encode()
     with checked_arguments():
-        text, messages = _native.patch(os.fsdecode(source), native(edit), output, texts(at))
+        text, messages = _native.patch(os.fsdecode(source), native(edit), output, texts(at), bool(allow_hazards))
     if text is None:
         raise Error(messages)
     return _answer(text)

@@ -93,3 +93,12 @@ def test_patch_lists_the_cubins_to_choose_from(spill, fixed, tmp_path):
     with pytest.raises(cudump.Error, match=r'at="b\.cubin, module 1"'):
         cudump.patch(tmp_path, fixed)
     assert [image["member"] for image in cudump.patch(tmp_path, fixed, at="a.cubin")["patched"]] == ["a.cubin"]
+
+
+def test_patch_takes_a_string_with_a_line_break_for_text(fatbin, command, tmp_path):
+    text = command.run("sass", "--editable", fatbin, "-k", "saxpy", "--arch=80").stdout
+    patching = cudump.patch(fatbin, text.replace("FFMA ", "FFMA.RZ "), tmp_path / "patched.fatbin")
+    assert [image["functions"] for image in patching["patched"]] == [["saxpy"]]
+    assert "FFMA.RZ" in command.run("sass", tmp_path / "patched.fatbin", "-k", "saxpy", "--arch=80").stdout
+    with pytest.raises(cudump.Error, match=r"<edit>:\d+:\d+: `FMFA` is no instruction"):
+        cudump.patch(fatbin, text.replace("FFMA", "FMFA"))

@@ -136,10 +136,11 @@ pub fn patch(
     edit: PathOrBytes,
     output: Option<PathBuf>,
     at: Vec<String>,
+    allow_hazards: bool,
 ) -> PyResult<Partial<Option<String>>> {
     use cudump_core::patch::{Error, Options};
     let (edit, mut options) = (edit.input("<edit>"), Options::default());
-    options.at = at;
+    (options.at, options.allow_hazards) = (at, allow_hazards);
     let patch = || -> Result<_, Error> {
         let patching = cudump_core::patch(&source, &edit, output.as_deref(), &options, &Progress::hidden())?;
         Ok(Document::new("patch", &patching).to_text())
@@ -150,6 +151,9 @@ pub fn patch(
         Err(ref error @ Error::Ambiguous(ref places)) => {
             let choices = places.iter().map(|place| format!("at={place:?}"));
             [format!("{}: {error}; choose one of these", source.display())].into_iter().chain(choices).collect()
+        }
+        Err(Error::Text { error, .. }) => {
+            error.to_string().lines().map(|line| format!("{}:{line}", edit.path().display())).collect()
         }
         Err(other) => vec![other.to_string()],
     };

@@ -81,11 +81,19 @@ impl<'p> Patcher<'p> {
         }
         let bytes = match self.new_cubins.entry(original.hash) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(self.edit.applied_to(&old)?),
+            Entry::Vacant(unknown) => {
+                let in_cubin = |error| if let Error::Fault(fault) = error { locate(fault).into() } else { error };
+                let new = self.edit.applied_to(image, &old).map_err(in_cubin)?;
+                self.warnings.extend(new.warnings);
+                unknown.insert(new.bytes)
+            }
         };
         let new = Cubin::parse(&bytes[..]).map_err(locate)?;
         let functions = changed_functions(&old, &new);
         let mut notes = site.check(&old, &new, &functions).map_err(locate)?;
+        if self.edit.is_from(&old) == Some(false) {
+            notes.push("the text was printed from another cubin, or from this one before it was changed".into());
+        }
 
         if old.image() == new.image() {
             notes = vec!["the edit is the same as this cubin, so nothing changes".into()];

@@ -12,6 +12,7 @@ use super::error::Error;
 use super::file::Patcher;
 use super::gpus::that_may_load;
 use super::options::Options;
+use crate::assemble;
 use crate::files_read::FileId;
 use crate::inputs::{File, Found, Input, Module};
 use crate::ordered;
@@ -29,8 +30,8 @@ struct Run<'r> {
     warnings: Vec<Fault>,
 }
 
-/// Puts `edit` in the place of the cubin that it was made from. `output` may be the input, and without one nothing is
-/// written.
+/// Puts `edit` into the place that it came from. It is a cubin, or the text of one or of some of its functions. `output`
+/// may be the input, and without one nothing is written.
 ///
 /// After an error, no file has changed.
 pub fn patch(
@@ -47,7 +48,9 @@ pub fn patch(
         let cause = "this is the edit, and is not overwritten";
         return Err(Fault::invalid_option(cause).within([Step::File(edit.path().into())]).into());
     }
-    let (edit_name, edit, edit_file) = (edit.path().display().to_string(), Edit::read(edit)?, edit_file.as_ref());
+    let mut assembly = assemble::Options::default();
+    assembly.allow_hazards = options.allow_hazards;
+    let (edit_name, edit, edit_file) = (edit.path().display().to_string(), Edit::read(edit, assembly)?, edit_file.as_ref());
     let (chosen, errors) = Candidates::find(input, &edit, edit_file, progress)?.choose(input, &edit, &options.at)?;
 
     let patcher = Patcher::new(&edit, &chosen);

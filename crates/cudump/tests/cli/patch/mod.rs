@@ -7,6 +7,7 @@ mod interface;
 #[cfg(target_os = "linux")]
 mod linked;
 mod packages;
+mod texts;
 
 use std::fs;
 
