@@ -11,7 +11,7 @@ machine code.
 """
 
 from cudump._answers import check, diff, extract, info, patch, prune, runs_on, size
-from cudump._assembler import assemble, explain
+from cudump._assembler import assemble, editable, explain
 from cudump._binary import Binary, Entry, Kernel, Resources, open
 from cudump._errors import Error, UsageError
 from cudump._instruction import Instruction, Operand, Schedule, SourceLine
@@ -35,6 +35,7 @@ __all__ = [
     "check",
     "diff",
     "disassemble",
+    "editable",
     "explain",
     "extract",
     "info",

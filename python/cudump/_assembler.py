@@ -1,32 +1,59 @@
-"""Single instructions: from text to bits, and what they mean."""
+"""From machine code to text that can be edited and back, and what an instruction means."""
 
 import json
 import warnings
 from typing import Any
 
 from cudump import _native
-from cudump._arguments import texts
+from cudump._arguments import Architectures, Names, Source, native, query, texts
 from cudump._errors import UsageError, checked_arguments, whole
 
 Architecture = int | str | tuple[int, int]
 
 
-def assemble(source: str | bytes | bytearray | memoryview, arch: Architecture) -> bytes:
-    r"""Turns instructions into the bytes of their machine code, as `cudump asm --raw` does.
+def editable(
+    source: Source, name: Names = (), *, arch: Architectures = (), module: int | None = None, relocatable: bool = False
+) -> str:
+    """Prints one cubin as text that `assemble` and `patch` read, as `cudump sass --editable` does.
 
+    >>> editable("samples/kernels.fatbin", "saxpy", arch=90).splitlines()[:2]
+    ['.cudump 1', '.target sm_90a']
+
+    Args:
+        source: A path, or the contents of a file.
+        name: Patterns of functions. With any, the text has only those, and `patch` puts it back.
+        arch: Which target, where there are several.
+        module: Which module of its file, counted from 1.
+        relocatable: Whether to look at the relocatable code that is kept beside linked code.
+    """
+    if module is not None and not 0 < module < 1 << 32:
+        raise UsageError(["modules are counted from 1"])
+    with checked_arguments():
+        return whole(*_native.editable(native(source), query(name, arch, relocatable=relocatable), module))
+
+
+def assemble(
+    source: str | bytes | bytearray | memoryview, arch: Architecture | None = None, *, allow_hazards: bool = False
+) -> bytes:
+    r"""Turns text into a cubin, as `cudump asm` does.
+
+    >>> text = editable("samples/spill.cubin").replace("FFMA ", "FFMA.RZ ")
+    >>> assemble(text)[:4]
+    b'\x7fELF'
     >>> len(assemble("FADD R0, R1, 0.5\nEXIT", "sm_90a"))
     32
 
-    Bad lines raise `Error`, with a message that starts with `LINE:COLUMN` for each. What has an encoding but is
-    unlikely to run, such as a pair of registers that starts at an odd one, gives a `UserWarning`.
+    Bad lines and hazards raise `Error`, with a message that starts with `LINE:COLUMN` for each. What has an encoding
+    but is unlikely to run, such as a pair of registers that starts at an odd one, gives a `UserWarning`.
 
     Args:
-        source: The text, with one instruction a line, or the contents of a file with it.
-        arch: Such as 90, "sm_90a" or (9, 0).
+        source: What `editable` returns, a kernel written by hand, or the contents of a file with either.
+        arch: Such as 90, "sm_90a" or (9, 0). With it, the text is instructions alone, and the result is their bytes.
+        allow_hazards: Whether a scheduling hazard in changed code is only a warning.
     """
     text = source.encode(errors="replace") if isinstance(source, str) else bytes(memoryview(source))
     with checked_arguments():
-        code, doubts, mistakes = _native.assemble(text, _one(arch))
+        code, doubts, mistakes = _native.assemble(text, None if arch is None else _one(arch), bool(allow_hazards))
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     return whole(code, mistakes)

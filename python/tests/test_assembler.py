@@ -30,6 +30,22 @@ def test_a_bad_architecture_is_a_usage_error(arch):
         cudump.assemble("NOP", arch)
 
 
+def test_editable_text_is_the_commands_and_gives_the_same_cubin(command):
+    text = cudump.editable("samples/kernels.fatbin", arch=90)
+    assert text == command.run("sass", "--editable", "--arch", "90", "samples/kernels.fatbin").stdout
+    assert cudump.assemble(text) == cudump.open("samples/kernels.fatbin").entries[2].unpack()
+    with pytest.raises(cudump.Error, match="there are 3 cubins"):
+        cudump.editable("samples/kernels.fatbin")
+
+
+def test_a_hazard_raises_unless_it_is_allowed():
+    text = cudump.editable("samples/kernels.fatbin", arch=90).replace("[B--2---", "[B------")
+    with pytest.raises(cudump.Error, match="without waiting"):
+        cudump.assemble(text)
+    with pytest.warns(UserWarning, match="without waiting"):
+        assert cudump.assemble(text, allow_hazards=True).startswith(b"\x7fELF")
+
+
 def test_explain_is_the_commands_json(command):
     answer = cudump.explain(LOAD, 90)
     assert answer == command.json("explain", "--arch", "90", LOAD)

@@ -24,6 +24,7 @@ def test_the_examples_in_docstrings():
 
 
 def test_the_examples_in_the_manual():
-    text = "\n".join(re.findall("```pycon\n(.*?)```", Path("docs/python.md").read_text("utf-8"), re.DOTALL))
-    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0))
+    pages = "".join(page.read_text("utf-8") for page in sorted(Path("docs").glob("*.md")))
+    text = "\n".join(re.findall("```pycon\n(.*?)```", pages, re.DOTALL))
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "docs", None, 0))
     assert result.failed == 0 < result.attempted

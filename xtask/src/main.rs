@@ -1,6 +1,7 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+mod bench_editing;
 mod bench_shipping;
 mod bench_tuning;
 #[cfg(unix)]
@@ -39,6 +40,8 @@ enum Task {
     Timing(timing::Options),
     /// Time cudump beside NVIDIA's tools, and measure its memory
     Bench(bench::Options),
+    /// Time sass --editable and asm, beside CuAssembler
+    BenchEditing(bench_editing::Options),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
     /// Time kernels, sass, check and diff
@@ -70,6 +73,7 @@ fn main() -> Result<()> {
         Task::Timing(options) => timing::run(&options),
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::BenchEditing(options) => bench_editing::run(&options),
         Task::BenchShipping(options) => bench_shipping::run(&options),
         Task::BenchTuning(options) => bench_tuning::run(&options),
         #[cfg(unix)]

@@ -10,6 +10,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
 use crate::bench::{megabytes, milliseconds, observe};
+use crate::bench_editing::write_texts;
 use crate::{product, toolkit};
 
 const SM: u32 = 90;
@@ -17,8 +18,8 @@ const SM: u32 = 90;
 const MAX_GROWTH: f64 = 20.0;
 const RUNS: usize = 3;
 
-/// They read `fatbin` or `cubin`. `diff` holds that against one in which every piece has another constant.
-const COMMANDS: [&str; 23] = [
+/// They read `fatbin`, `cubin` or its texts. `diff` holds that against one in which every piece has another constant.
+const COMMANDS: [&str; 27] = [
     "info fatbin",
     "runs-on --deep --gpu t4,h100,b200 fatbin",
     "size --by arch,kernel,section fatbin",
@@ -37,6 +38,10 @@ const COMMANDS: [&str; 23] = [
     "cuobjdump -ptx -res-usage -symbols fatbin",
     "cuobjdump -lelf -ltext fatbin",
     "nvprune -arch sm_90 -o out fatbin",
+    "sass --editable cubin",
+    "asm moved -o out",
+    "asm open -o out",
+    "patch fatbin moved -o out",
     "nvdisasm cubin",
     "nvdisasm -c -gi cubin",
     "nvdisasm -c -plr cubin",
@@ -72,6 +77,8 @@ pub fn run(options: &Options) -> Result<()> {
         println!("{title:46}{:>12}{:>12}{:>8}{:>10}{:>10}", "time", "at 10x", "growth", "heap", "at 10x");
         let [usual, larger] = shapes.map(Shape::folder);
         let (usual, larger) = (usual?, larger?);
+        write_texts(&product, &usual.join("cubin"))?;
+        write_texts(&product, &larger.join("cubin"))?;
         let applies = |line: &&str| line.contains(&options.only) && (shapes[0].cubins == 1 || line.contains("fatbin"));
         for line in COMMANDS.into_iter().filter(applies) {
             let (Some((time, heap)), Some((later_time, later_heap))) =

@@ -131,9 +131,7 @@ impl Source {
             }
         }
         let findings = scheduling::settle(self, &mut cubin, &changed)?;
-        if !findings.mistakes.is_empty() {
-            return Err(Error::Source(self.located(findings.mistakes)));
-        } else if !findings.hazards.is_empty() && !options.allow_hazards {
+        if !findings.hazards.is_empty() && !options.allow_hazards {
             return Err(Error::Hazards(self.located(findings.hazards)));
         }
         warnings.extend(findings.hazards.into_iter().chain(findings.doubts));

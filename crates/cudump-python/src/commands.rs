@@ -11,9 +11,7 @@ use pyo3::prelude::*;
 use serde::Serialize;
 use strum::VariantNames;
 
-use crate::convert::{Partial, PathOrBytes, QueryFields, bad_argument};
-
-const IN_MEMORY: &str = "<bytes>";
+use crate::convert::{IN_MEMORY, Partial, PathOrBytes, QueryFields, bad_argument};
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]

@@ -8,6 +8,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+pub const IN_MEMORY: &str = "<bytes>";
+
 /// A result, and a message for each fault.
 pub type Partial<T> = (T, Vec<String>);
 

@@ -12,7 +12,7 @@ mod instructions;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::assembler::{assemble, explain};
+    use super::assembler::{assemble, editable, explain};
     #[pymodule_export]
     use super::binary::{BinaryHandle, EntryHandle, KernelHandle, listing, open};
     #[pymodule_export]

@@ -38,7 +38,10 @@ impl Compiler {
         let [original, other] = CONSTANTS.map(|constant| format!("-DCONSTANT={constant}"));
         let ptx = [ptx(&original)?, ptx(&other)?, ptx("-DCHAIN_ALONE")?];
         let releases = [(13, Some(toolkit::tool("ptxas")?)), (12, toolkit::ptxas_for(70).ok())];
-        Ok(releases.into_iter().filter_map(|(major, ptxas)| Some(Self { major, ptxas: ptxas?, ptx: ptx.clone() })).collect())
+        Ok(releases
+            .into_iter()
+            .filter_map(|(major, ptxas)| Some(Self { major, ptxas: ptxas?, ptx: ptx.clone() }))
+            .collect())
     }
 
     pub fn knows(&self, sm: u32) -> bool {
@@ -61,12 +64,25 @@ impl Compiler {
     }
 
     /// Makes a fatbin of `codes` such as `sm_90` and `compute_75`. The compression is the release's own.
-    pub fn fatbin(&self, pack: &Pack, name: &str, kernels: Kernels, codes: &[String], is_compressed: bool) -> Result<()> {
+    pub fn fatbin(
+        &self,
+        pack: &Pack,
+        name: &str,
+        kernels: Kernels,
+        codes: &[String],
+        is_compressed: bool,
+    ) -> Result<()> {
         let mut fatbinary = pack.command(self.ptxas.with_file_name("fatbinary"));
-        fatbinary.args(["-64", &format!("--create={name}"), if is_compressed { "--compress-all" } else { "--compress=false" }]);
+        fatbinary.args([
+            "-64",
+            &format!("--create={name}"),
+            if is_compressed { "--compress-all" } else { "--compress=false" },
+        ]);
         for code in codes {
             fatbinary.arg(match code.strip_prefix("compute_") {
-                Some(target) => format!("--image3=kind=ptx,sm={target},file={}", self.ptx(pack, kernels, target)?.display()),
+                Some(target) => {
+                    format!("--image3=kind=ptx,sm={target},file={}", self.ptx(pack, kernels, target)?.display())
+                }
                 None => format!("--image3=kind=elf,sm={},file={}", &code[3..], self.cubin(pack, kernels, &code[3..])?),
             });
         }
@@ -75,7 +91,13 @@ impl Compiler {
 
     /// The versions differ, so that some drivers must refuse some.
     fn ptx(&self, pack: &Pack, kernels: Kernels, target: &str) -> Result<PathBuf> {
-        let version = if self.major >= 13 { "9.0" } else if target.starts_with('1') { "8.8" } else { "8.0" };
+        let version = if self.major >= 13 {
+            "9.0"
+        } else if target.starts_with('1') {
+            "8.8"
+        } else {
+            "8.0"
+        };
         let header = format!(".version {version}\n.target sm_{target}");
         let path = pack.work.join(format!("{target}.ptx"));
         fs::write(&path, self.ptx[kernels as usize].replacen(".version 7.8\n.target sm_35", &header, 1))?;

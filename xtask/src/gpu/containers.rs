@@ -25,13 +25,16 @@ struct Built {
 pub fn add_fatbins(pack: &mut Pack, compiler: &Compiler) -> Result<()> {
     let (major, gpus) = (compiler.major, Vec::from_iter(GPUS.into_iter().filter(|&sm| compiler.knows(sm))));
     let codes: Vec<_> = gpus.iter().map(|sm| format!("sm_{sm}")).collect();
-    let [original, other] = ["kernels", "other"].map(|name| Launch::new(&format!("cuda{major}-{name}.fatbin"), "chain"));
+    let [original, other] =
+        ["kernels", "other"].map(|name| Launch::new(&format!("cuda{major}-{name}.fatbin"), "chain"));
     compiler.fatbin(pack, &original.file, Kernels::Original, &codes, true)?;
     compiler.fatbin(pack, &other.file, Kernels::WithOtherConstant, &codes, true)?;
-    Built { what: format!("fatbin of CUDA {major}"), original, other, gpus, first_driver: compiler.first_driver() }.add(pack)?;
+    Built { what: format!("fatbin of CUDA {major}"), original, other, gpus, first_driver: compiler.first_driver() }
+        .add(pack)?;
 
     for (sm, target) in RELATIVES.into_iter().filter(|&(sm, _)| compiler.knows(sm)) {
-        let (original, file) = (compiler.cubin(pack, Kernels::Original, target)?, format!("cuda{major}-edited-{target}.cubin"));
+        let (original, file) =
+            (compiler.cubin(pack, Kernels::Original, target)?, format!("cuda{major}-edited-{target}.cubin"));
         pack.cudump_with_text(&format!("patch -o {file} {original}"), &grown_edit(pack, &original, target)?)?;
         pack.cases.push(Case {
             sm,
@@ -59,16 +62,24 @@ pub fn add_libraries(pack: &mut Pack) -> Result<()> {
     for sm in [75, 120] {
         let (file, object) = (pack.work.join(format!("only{sm}.cu")), pack.work.join(format!("only{sm}.o")));
         fs::write(&file, format!("__global__ void only{sm}(int *out) {{ *out = {sm}; }}"))?;
-        succeed(compile().args(["-c", &format!("-gencode=arch=compute_{sm},code=sm_{sm}"), "-o"]).args([&object, &file]))?;
+        succeed(
+            compile().args(["-c", &format!("-gencode=arch=compute_{sm},code=sm_{sm}"), "-o"]).args([&object, &file]),
+        )?;
         objects.push(object);
     }
     let [original, other] = ["kernels.so", "other.so"].map(|file| Launch::new(file, "run_chain"));
     let targets = GPUS.map(|sm| format!("sm_{sm}")).join(",");
     for (library, constant) in [&original, &other].into_iter().zip(CONSTANTS) {
-        let options = ["-shared", "-DCHAIN_ALONE", &format!("-DCONSTANT={constant}"), &format!("-gencode=arch=compute_75,code=[{targets}]")];
+        let options = [
+            "-shared",
+            "-DCHAIN_ALONE",
+            &format!("-DCONSTANT={constant}"),
+            &format!("-gencode=arch=compute_75,code=[{targets}]"),
+        ];
         succeed(compile().args(options).arg(source("library.cu")).args(&objects).args(["-o", &library.file]))?;
     }
-    Built { what: "library with the CUDA runtime".into(), original, other, gpus: GPUS.into(), first_driver: 13000 }.add(pack)
+    Built { what: "library with the CUDA runtime".into(), original, other, gpus: GPUS.into(), first_driver: 13000 }
+        .add(pack)
 }
 
 impl Built {
@@ -95,7 +106,8 @@ impl Built {
             ];
             pack.cases.extend(cases.map(|(group, name, expectation, subject, baseline)| Case {
                 sm,
-                drivers: if name == "recompressed" { FIRST_DRIVER_WITH_ZSTD.max(*first_driver) } else { *first_driver }..=ANY_LATER_DRIVER,
+                drivers: if name == "recompressed" { FIRST_DRIVER_WITH_ZSTD.max(*first_driver) } else { *first_driver }
+                    ..=ANY_LATER_DRIVER,
                 group,
                 name: format!("{what}: {name}"),
                 expectation,

@@ -23,7 +23,9 @@ pub fn add(pack: &mut Pack, compiler: &Compiler, sm: u32) -> Result<()> {
         baseline: Some(Launch::new(&compiled, kernel)),
     };
     let text = pack.cudump(&format!("sass --editable {compiled}"))?;
-    for (group, edit) in [(Group::Moved, texts::with_nops(&text, 1)), (Group::ControlCodes, texts::without_control_codes(&text))] {
+    for (group, edit) in
+        [(Group::Moved, texts::with_nops(&text, 1)), (Group::ControlCodes, texts::without_control_codes(&text))]
+    {
         let file = format!("{group}-{compiled}");
         pack.cudump_with_text(&format!("asm -o {file}"), &edit)?;
         ensure!(fs::read(pack.folder.join(&file))? != fs::read(pack.folder.join(&compiled))?, "{file} is no edit");
@@ -31,7 +33,10 @@ pub fn add(pack: &mut Pack, compiler: &Compiler, sm: u32) -> Result<()> {
     }
 
     let chain = pack.cudump(&format!("sass --editable {compiled} -k ^chain$"))?;
-    let hazards = [("missing wait", texts::without_wait(&chain)), ("short stalls", texts::with_short_stalls(&chain, CONSTANTS[0]))];
+    let hazards = [
+        ("missing wait", texts::without_wait(&chain)),
+        ("short stalls", texts::with_short_stalls(&chain, CONSTANTS[0])),
+    ];
     for (name, edit) in hazards {
         let file = format!("{}-{compiled}", name.replace(' ', "-"));
         pack.cudump_with_text(&format!("patch --allow-hazards -o {file} {compiled}"), &edit)?;
@@ -44,7 +49,8 @@ pub fn add(pack: &mut Pack, compiler: &Compiler, sm: u32) -> Result<()> {
     pack.cudump_with_text(&format!("asm -o {file}"), &texts::from_scratch(sm))?;
     let needs_cuda_13 = sm < 100 && Cubin::parse(fs::read(pack.folder.join(&file))?)?.abi() == Abi::New;
     if major >= 13 || !needs_cuda_13 {
-        let from_scratch = case(Group::FromScratch, "shared memory and a barrier, against mirror", Expectation::Same, &file, "mirror");
+        let from_scratch =
+            case(Group::FromScratch, "shared memory and a barrier, against mirror", Expectation::Same, &file, "mirror");
         pack.cases.push(Case { subject: Launch::new(&file, "scratch"), ..from_scratch });
     }
     Ok(())

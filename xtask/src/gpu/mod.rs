@@ -59,6 +59,9 @@ pub fn run(options: &Options) -> Result<()> {
     let (size, unpacked) = (output.metadata()?.len(), sizes.sum::<Result<u64>>()?);
     ensure!(unpacked < MAX_SIZE, "the pack has {unpacked} bytes, and the limit is {MAX_SIZE}");
     println!("{}: {:.1} MB, {:.1} MB unpacked", output.display(), size as f64 / 1e6, unpacked as f64 / 1e6);
-    println!("On the machine with the GPU: tar -xzf {} && {FOLDER}/run", output.file_name().unwrap_or_default().display());
+    println!(
+        "On the machine with the GPU: tar -xzf {} && {FOLDER}/run",
+        output.file_name().unwrap_or_default().display()
+    );
     Ok(())
 }

@@ -24,7 +24,9 @@ impl Bench {
         for (name, contents) in files.into_iter().chain(MODULES.map(|module| (module, module))) {
             fs::write(folder.path().join(name), contents).unwrap();
         }
-        for line in ["mock.c -o libcuda.so.1", "library.c -DSTATUS=0 -o copy.so", "library.c -DSTATUS=209 -o failing.so"] {
+        for line in
+            ["mock.c -o libcuda.so.1", "library.c -DSTATUS=0 -o copy.so", "library.c -DSTATUS=209 -o failing.so"]
+        {
             succeed(Command::new("cc").args(["-shared", "-fPIC"]).args(line.split(' ')).current_dir(&folder)).unwrap();
         }
         Self(folder)
@@ -76,7 +78,8 @@ fn each_expectation_passes_and_fails() {
         ("anything", "foreign", "copy", "noted: cuModuleLoadData: error 209"),
         ("misspelt", "copy", "copy", "FAILED: 0 of 8192 words differ"),
     ];
-    let cases: String = table.iter().map(|(expectation, subject, baseline, _)| case(expectation, subject, baseline)).collect();
+    let cases: String =
+        table.iter().map(|(expectation, subject, baseline, _)| case(expectation, subject, baseline)).collect();
     assert_eq!(Bench::new(450).run(&cases, &[]), (1, table.map(|row| row.3.to_owned()).to_vec()));
 }
 

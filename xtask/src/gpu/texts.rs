@@ -49,10 +49,14 @@ pub fn with_short_stalls(text: &str, constant: &str) -> String {
 
 /// `scratch.sass` as the architecture spells it.
 pub fn from_scratch(sm: u32) -> String {
-    let mut text = include_str!("scratch.sass").replace("LOAD_DESCRIPTOR", if sm >= 100 { "LDCU.64" } else { "ULDC.64" });
+    let mut text =
+        include_str!("scratch.sass").replace("LOAD_DESCRIPTOR", if sm >= 100 { "LDCU.64" } else { "ULDC.64" });
     if sm < 80 {
         text = text.lines().filter(|line| !line.contains("descriptor")).map(|line| format!("{line}\n")).collect();
-        text = text.replace("G.E ", "G.E.SYS ").replace("desc[memory][address.64]", "[address]").replace(".DEFER_BLOCKING", "");
+        text = text
+            .replace("G.E ", "G.E.SYS ")
+            .replace("desc[memory][address.64]", "[address]")
+            .replace(".DEFER_BLOCKING", "");
     }
     format!(".cudump 1\n.target sm_{sm}\n{text}")
 }

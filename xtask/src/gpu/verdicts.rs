@@ -13,7 +13,8 @@ const DRIVERS: [u32; 15] =
     [12000, 12010, 12020, 12030, 12040, 12050, 12060, 12080, 12090, 13000, 13010, 13020, 13030, 13040, 13050];
 
 pub fn add(pack: &mut Pack, compiler: &Compiler) -> Result<()> {
-    let codes = CUBINS.map(|target| format!("sm_{target}")).into_iter().chain(PTX.map(|target| format!("compute_{target}")));
+    let codes =
+        CUBINS.map(|target| format!("sm_{target}")).into_iter().chain(PTX.map(|target| format!("compute_{target}")));
     for code in codes {
         let file = format!("cuda{}-{code}.fatbin", compiler.major);
         compiler.fatbin(pack, &file, Kernels::ChainAlone, std::slice::from_ref(&code), false)?;

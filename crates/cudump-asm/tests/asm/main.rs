@@ -6,4 +6,5 @@ mod moves;
 mod old_gpus;
 mod resources;
 mod round_trip;
+mod scheduling;
 mod scratch;

@@ -86,7 +86,8 @@ impl Edit {
 
     fn of_cubin(path: PathBuf, mut new: NewCubin) -> Result<Self, Fault> {
         let cubin = Cubin::parse(&new.bytes[..])?.whole()?;
-        let (target, is_relocatable, names) = (cubin.full_target(), is_relocatable(&cubin), Interface::of(&cubin)?.names());
+        let (target, is_relocatable, names) =
+            (cubin.full_target(), is_relocatable(&cubin), Interface::of(&cubin)?.names());
         if !cubin.is_text() {
             new.bytes.truncate(cubin.image().len());
         }
@@ -167,7 +168,6 @@ impl NewCubin {
 }
 
 fn is_cubin(file: &Binary) -> bool {
-    let is_whole =
-        |object: &Object<'_>| matches!(object.contents(), Ok(Contents::Cubin(bytes)) if bytes.len() == file.bytes().len());
+    let is_whole = |object: &Object<'_>| matches!(object.contents(), Ok(Contents::Cubin(bytes)) if bytes.len() == file.bytes().len());
     file.objects().first().is_some_and(is_whole)
 }

@@ -50,7 +50,8 @@ pub fn patch(
     }
     let mut assembly = assemble::Options::default();
     assembly.allow_hazards = options.allow_hazards;
-    let (edit_name, edit, edit_file) = (edit.path().display().to_string(), Edit::read(edit, assembly)?, edit_file.as_ref());
+    let (edit_name, edit, edit_file) =
+        (edit.path().display().to_string(), Edit::read(edit, assembly)?, edit_file.as_ref());
     let (chosen, errors) = Candidates::find(input, &edit, edit_file, progress)?.choose(input, &edit, &options.at)?;
 
     let patcher = Patcher::new(&edit, &chosen);

@@ -5,6 +5,7 @@ mod bad_input;
 mod build;
 mod containers;
 mod cuobjdump_clients;
+mod editing;
 mod elf;
 mod explain;
 mod extraction;
