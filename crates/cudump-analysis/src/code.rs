@@ -214,7 +214,8 @@ pub fn unpadded_length(set: &'static InstructionSet, slots: &[Slot]) -> usize {
     last + usize::from(!is_spin || last == 0)
 }
 
-fn is_conditional(instruction: &Instruction) -> bool {
+/// Whether control may pass a jump by.
+pub fn is_conditional(instruction: &Instruction) -> bool {
     let is_predicate = |value| match value {
         Value::Register(register) => !matches!(register.file, RegisterFile::General | RegisterFile::Uniform),
         _ => false,

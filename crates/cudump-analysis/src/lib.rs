@@ -26,7 +26,7 @@ mod stub;
 mod words;
 
 pub use catalog::Catalog;
-pub use code::{Code, Evidence, Jump, JumpKind, unpadded_length};
+pub use code::{Code, Evidence, Jump, JumpKind, is_conditional, unpadded_length};
 pub use constants::{Banks, Constant, ConstantOperand, driver_constants};
 pub use dynamic_shared::{StaticShared, may_reach_shared, may_use_dynamic_shared};
 pub use floats::{FloatUse, computes_with_singles};

@@ -1,5 +1,6 @@
 //! Puts one function's code in its section, and makes its symbols, relocations and jump tables follow.
 
+use cudump_analysis::is_conditional;
 use cudump_binary::{DraftSection, Fault, Relocation, SectionKind};
 use cudump_sass::{Diagnostic, Flow};
 use foldhash::HashMap;
@@ -57,10 +58,13 @@ impl Editor<'_> {
             return Some(Diagnostic::new(text.span.clone(), "this function has no instruction"));
         };
         let last = text.lines.len() - 1;
-        let instruction = self.study.set.decode(code.words[last], code.places.addresses[last]).ok()?;
         let was_last = movement.sources[last].is_some_and(|source| source + 1 == movement.old.addresses.len());
-        let ends =
-            instruction.guard().is_none() && !matches!(instruction.flow(), Flow::Next | Flow::Prepare | Flow::Call);
+        let last_label = text.labels.iter().map(|label| label.1).filter(|&position| position <= last).max();
+        let ends = (last_label.unwrap_or(0)..=last).rev().any(|position| {
+            self.study.set.decode(code.words[position], code.places.addresses[position]).map_or(true, |instruction| {
+                !is_conditional(&instruction) && !matches!(instruction.flow(), Flow::Next | Flow::Prepare | Flow::Call)
+            })
+        });
         (!ends && !was_last).then(|| {
             Diagnostic::new(line.span.clone(), "the code would run on past this; expected an EXIT or RET after it")
         })

@@ -44,6 +44,15 @@ fn the_head_of_the_text_is_checked() {
 }
 
 #[test]
+fn only_code_that_can_be_reached_needs_an_end() {
+    let kernel = |code| format!(".cudump 1\n.target sm_90\n.kernel k\n{code}");
+    assert!(assemble(&kernel("EXIT\nNOP")).is_ok());
+    for code in ["@P0 BRA `(end)\nEXIT\nend: NOP", "BRA P0, `(.start)"] {
+        assert!(error_of(&kernel(code)).contains("would run on"), "{code}");
+    }
+}
+
+#[test]
 fn a_text_that_has_lost_a_part_is_refused() {
     let text = text_of(&fixture("maxwell"));
     let lines: Vec<_> = text.lines().collect();
