@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -41,6 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
             ("each function edited", "asm moved -o -"),
             ("no control codes", "asm open -o -"),
         ] {
+            ensure!(cudump(line).stdout(Stdio::null()).status()?.success(), "{line} failed");
             let (time, heap) = (median_time(&mut cudump(line), Sink::Null)?, observe(&mut cudump(line))?.1.anonymous);
             println!("  {label:24}{:>12}{:>10}", milliseconds(time), megabytes(heap));
             times.push(time);

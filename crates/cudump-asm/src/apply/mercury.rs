@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use cudump_binary::{Cubin, CubinDraft, DraftSection, Fault, SectionKind};
 
 const NAME_PREFIXES: [&[u8]; 2] = [b".nv.merc", b".nv.capmerc"];
-/// The compiler sets the first of these header flags where it writes that form, and else the second.
-const WITH_MERCURY: u32 = 2;
+/// The header flag that the compiler sets where it does not write that form.
 const WITHOUT_MERCURY: u32 = 4;
 
 /// `cubin` is the draft as it was last written.
@@ -20,8 +19,8 @@ pub fn remove_mercury(draft: &mut CubinDraft, cubin: &Cubin<'_>) -> Result<(), F
         .for_each(|section| *section = DraftSection::default());
     draft.sections.truncate(draft.sections.iter().rposition(|section| section.kind != 0).map_or(0, |last| last + 1));
     draft.needs_layout = true;
-    if draft.header.flags & WITH_MERCURY != 0 {
-        draft.header.flags = draft.header.flags & !WITH_MERCURY | WITHOUT_MERCURY;
+    if cubin.claims_mercury() {
+        draft.header.flags = draft.header.flags & !Cubin::WITH_MERCURY | WITHOUT_MERCURY;
     }
 
     let of_symbols = cubin.symbols()?.into_iter().map(|symbol| symbol.name_offset);

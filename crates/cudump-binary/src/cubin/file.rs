@@ -105,6 +105,16 @@ impl<'a> Cubin<'a> {
         self.flags
     }
 
+    /// Whether its header says that it has Mercury sections. `fatbinary` goes by that alone.
+    #[doc(hidden)]
+    pub fn claims_mercury(&self) -> bool {
+        self.abi == Abi::New && self.flags & Self::WITH_MERCURY != 0
+    }
+
+    /// In `e_flags`.
+    #[doc(hidden)]
+    pub const WITH_MERCURY: u32 = 2;
+
     /// The architecture by the ELF header alone, in which CUDA 13 does not mark an `a` target.
     #[doc(hidden)]
     pub fn header_target(&self) -> Target {

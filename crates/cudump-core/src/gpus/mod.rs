@@ -16,4 +16,4 @@ pub use driver::Driver;
 pub use gpu::Gpu;
 pub use occupancy::{Demand, Limit, Multiprocessor, Occupancy};
 pub use release::{MinimumDriver, Release};
-pub use rules::{Fit, Load, Obstacle, Verdict, load, load_alone, loaded_by_any_driver, lto_ir};
+pub use rules::{FIRST_WITH_MERCURY, Fit, Load, Obstacle, Verdict, load, load_alone, loaded_by_any_driver, lto_ir};

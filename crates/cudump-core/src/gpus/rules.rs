@@ -11,6 +11,9 @@ use super::release::Release;
 use crate::inputs::{Image, Module, Part};
 use crate::version::Version;
 
+/// The first architecture whose cubins have Mercury sections.
+pub const FIRST_WITH_MERCURY: u32 = 100;
+
 /// From good to bad.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -34,6 +37,8 @@ pub enum Obstacle {
     NoImageToLink,
     /// Machine code of a lower minor version, where one side is a Tegra.
     Tegra,
+    /// Machine code of a lower minor version that was edited, or written by hand.
+    WithoutMercury,
     LtoIr,
     /// Tile IR, or a kind of entry that cudump does not know.
     OtherKind,
@@ -72,7 +77,7 @@ pub struct Load<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
     Yes,
-    /// It would fit, but one side is a Tegra.
+    /// It would fit, but one side is a Tegra, or it has no Mercury sections.
     NotPromised,
     No,
 }
@@ -96,6 +101,20 @@ impl Gpu {
             true => Fit::Yes,
             false => Fit::No,
         }
+    }
+
+    /// nvlink says of a cubin without Mercury sections that only its own chip runs it.
+    pub(crate) fn runs_image(&self, cubin: &Image<'_>) -> Fit {
+        let is_for_sibling = cubin.target.number >= FIRST_WITH_MERCURY && cubin.target.number != self.sm;
+        match self.runs_cubin(cubin.target) {
+            Fit::Yes if is_for_sibling && cubin.lacks_mercury() => Fit::NotPromised,
+            fit => fit,
+        }
+    }
+
+    /// Why a cubin is not promised to run.
+    fn doubt(&self, cubin: &Image<'_>) -> Obstacle {
+        if self.runs_cubin(cubin.target) == Fit::Yes { Obstacle::WithoutMercury } else { Obstacle::Tegra }
     }
 
     #[doc(hidden)]
@@ -231,7 +250,7 @@ fn choose<'a>(module: &Module<'a>, gpu: &Gpu, driver: Option<&Driver>) -> Load<'
 
 fn of_part<'a>(part: &Part<'a>, gpu: &Gpu, driver: Option<&Driver>, takes_lto: bool) -> Load<'a> {
     let images = part.images();
-    let cubins = |fit| best(&images, |image| image.kind.is_cubin() && gpu.runs_cubin(image.target) == fit);
+    let cubins = |fit| best(&images, |image| image.kind.is_cubin() && gpu.runs_image(image) == fit);
     let checked = |verdict, images: Vec<Image<'a>>| match driver
         .and_then(|driver| Some((driver, images.iter().find_map(|image| image_obstacle(image, driver))?)))
     {
@@ -252,8 +271,8 @@ fn of_part<'a>(part: &Part<'a>, gpu: &Gpu, driver: Option<&Driver>, takes_lto: b
     if !ptx.is_empty() {
         return checked(Verdict::Jit, [ptx, unpromised].concat());
     }
-    if !unpromised.is_empty() {
-        return Load { images: unpromised, ..Load::without(Verdict::Unknown, Obstacle::Tegra) };
+    if let Some(doubt) = unpromised.first().map(|cubin| gpu.doubt(cubin)) {
+        return Load { images: unpromised, ..Load::without(Verdict::Unknown, doubt) };
     }
     let is_plain = |image: &Image<'_>| image.kind.is_cubin() || image.kind.is_ptx();
     let is_lto = |image: &Image<'_>| image.kind == EntryKind::LTO_IR;
@@ -287,12 +306,11 @@ fn image_obstacle(image: &Image<'_>, driver: &Driver) -> Option<Obstacle> {
 impl<'a> Load<'a> {
     /// Where JIT compilation is ruled out, a cubin that is not promised to run still may.
     pub fn without_jit(self, gpu: &Gpu) -> Self {
-        let is_unpromised =
-            |image: &Image<'_>| image.kind.is_cubin() && gpu.runs_cubin(image.target) == Fit::NotPromised;
+        let is_unpromised = |image: &Image<'_>| image.kind.is_cubin() && gpu.runs_image(image) == Fit::NotPromised;
         match self.verdict {
             Verdict::Jit if self.images.iter().any(is_unpromised) => {
-                let images = self.images.into_iter().filter(is_unpromised).collect();
-                Self { images, ..Self::without(Verdict::Unknown, Obstacle::Tegra) }
+                let images: Vec<_> = self.images.into_iter().filter(is_unpromised).collect();
+                Self { verdict: Verdict::Unknown, obstacle: Some(gpu.doubt(&images[0])), images }
             }
             Verdict::Jit => Self { verdict: Verdict::Fails, ..self },
             _ => self,

@@ -193,7 +193,7 @@ impl CodeGroup {
 impl TargetRow {
     fn of(image: &Image<'_>) -> Self {
         let loads = |gpu: &&Gpu| match image.kind {
-            kind if kind.is_cubin() => gpu.runs_cubin(image.target) == Fit::Yes,
+            kind if kind.is_cubin() => gpu.runs_image(image) == Fit::Yes,
             kind => kind.is_ptx() && gpu.compiles_ptx(image.target),
         };
         let kind = match image.kind {

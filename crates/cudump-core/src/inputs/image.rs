@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cudump_binary::{Compression, Cubin, Entry, EntryKind, Fault, Location, Target, Variant};
+use cudump_binary::{Abi, Compression, Cubin, Entry, EntryKind, Fault, Location, Target, Variant};
 
 use super::ptx;
 use crate::code_name::CodeName;
@@ -152,6 +152,12 @@ impl<'a> Image<'a> {
             Payload::Entry(entry) if self.kind.is_ptx() || self.kind == EntryKind::OLD_CUBIN => entry.unpack_text(),
             Payload::Entry(entry) => entry.unpack(),
         }
+    }
+
+    /// Whether it is a cubin of today's ABI without Mercury sections. It is unpacked only if its entry claims none.
+    pub fn lacks_mercury(&self) -> bool {
+        !self.entry().is_some_and(Entry::claims_mercury)
+            && self.cubin().is_ok_and(|cubin| cubin.abi() == Abi::New && !cubin.claims_mercury())
     }
 
     pub fn cubin(&self) -> Result<Cubin<'a>, Fault> {

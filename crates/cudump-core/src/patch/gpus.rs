@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::answer::{GpuAccount, Runs};
-use crate::gpus::{self, Fit, Gpu, Verdict};
+use crate::gpus::{self, FIRST_WITH_MERCURY, Fit, Gpu, Verdict};
 use crate::inputs::{Image, Module};
-
-/// The first architecture whose cubins have Mercury sections.
-const FIRST_WITH_MERCURY: u32 = 100;
 
 /// By compute capability.
 #[derive(Default)]

@@ -58,7 +58,9 @@ impl Remedy {
         let driver = driver.filter(|release| gpu.has_driver(release)).map(Self::NewerDriver);
         match load.obstacle {
             _ if load.verdict <= Verdict::Jit => Vec::new(),
-            None | Some(Obstacle::NoImage | Obstacle::NoImageToLink | Obstacle::Tegra) => vec![build()],
+            None | Some(Obstacle::NoImage | Obstacle::NoImageToLink | Obstacle::Tegra | Obstacle::WithoutMercury) => {
+                vec![build()]
+            }
             Some(Obstacle::DriverBeforePtx(_)) => driver.into_iter().chain([build()]).collect(),
             Some(Obstacle::DriverBeforeToolkit(_) | Obstacle::DriverBeforeZstd) => vec![driver.unwrap_or_else(build)],
             Some(Obstacle::DriverBeforeGpu) => driver.into_iter().collect(),

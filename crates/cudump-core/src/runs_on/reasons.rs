@@ -41,8 +41,7 @@ pub fn explain(load: &Load<'_>, targets: &[String], gpu: &Gpu, options: &Options
             true => "compiled and linked",
             false => "compiled",
         };
-        let used =
-            load.images.iter().filter(|image| !image.kind.is_cubin() || gpu.runs_cubin(image.target) == Fit::Yes);
+        let used = load.images.iter().filter(|image| !image.kind.is_cubin() || gpu.runs_image(image) == Fit::Yes);
         let loads = list(names(used.cloned()));
         return ("jit", format!("{work} at load from {loads}{}", needs.unwrap_or_default()));
     };
@@ -60,6 +59,10 @@ pub fn explain(load: &Load<'_>, targets: &[String], gpu: &Gpu, options: &Options
             }
             ("tegra", sentence)
         }
+        Obstacle::WithoutMercury => (
+            "without_mercury",
+            format!("{loads} code without Mercury sections, as after an edit, is not promised to run on {gpu}"),
+        ),
         Obstacle::LtoIr => ("lto_ir", format!("LTO-IR runs only if the program links it; there is {has}")),
         Obstacle::OtherKind => ("other_kind", format!("cudump has no rule for some of {has}")),
         Obstacle::Damage => ("damage", "a part cannot be read, and the rest does not fit".into()),

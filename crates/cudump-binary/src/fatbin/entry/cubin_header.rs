@@ -1,20 +1,24 @@
 //! The header of an entry whose cubin is replaced. It repeats some facts of the cubin, as `fatbinary` writes them.
 
 use super::{Entry, EntryKind, HEADER_SIZE, field, flag, put};
-use crate::{Abi, Cubin};
+use crate::Cubin;
 
-/// In `e_flags`. `fatbinary` goes by this bit alone, whether or not the cubin still has its Mercury sections.
-const BUILT_WITH_MERCURY: u32 = 0x2;
 const RECORD_SIZE: usize = 8;
 
 impl Entry<'_> {
+    /// Whether the header says that its cubin has Mercury sections.
+    #[doc(hidden)]
+    pub fn claims_mercury(&self) -> bool {
+        self.has(flag::MERCURY)
+    }
+
     /// The sizes and the compression are still to be filled in.
     pub(super) fn header_for(&self, cubin: &Cubin<'_>) -> Vec<u8> {
         let mut header = self.header.to_vec();
         if self.kind() != EntryKind::ELF || !self.has_long_header() {
             return header;
         }
-        let has_mercury = cubin.abi() == Abi::New && cubin.flags() & BUILT_WITH_MERCURY != 0;
+        let has_mercury = cubin.claims_mercury();
         let compatibility = cubin.section_index(b".nv.compat").and_then(|index| cubin.section_data(index).ok());
         let attributes = compatibility.filter(|attributes| has_mercury && !attributes.is_empty());
         if attributes != self.copied_attributes() && self.options.is_none_or(<[u8]>::is_empty) {

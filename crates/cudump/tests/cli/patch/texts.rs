@@ -40,6 +40,18 @@ fn the_text_of_a_kernel_changes_that_kernel_and_leaves_no_mercury_behind() {
 }
 
 #[test]
+fn code_without_mercury_is_promised_to_its_own_chip_alone() {
+    let (patched, _) = patch(SAMPLE, edited(&text(SAMPLE, "--arch 120")).as_bytes(), "");
+    let runs_on = |input: &[u8], gpu| Folder::with_input(input).run(&format!("runs-on input --no-jit --gpu {gpu}"));
+    assert_eq!(runs_on(SAMPLE, "12.1").status, 0);
+    for input in [&patched, &cubins(&patched)[2]] {
+        let sibling = runs_on(input, "12.1");
+        assert!(sibling.status == 1 && sibling.stdout.contains("without Mercury sections"), "{}", sibling.stdout);
+        assert_eq!(runs_on(input, "12.0").status, 0);
+    }
+}
+
+#[test]
 fn a_text_finds_its_origin_among_cubins_with_the_same_kernels() {
     let old = cubins(SAMPLE).swap_remove(0);
     let (original, once) = (text(&old, "-k saxpy"), assembled(&edited(&text(&old, ""))));
