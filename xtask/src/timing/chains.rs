@@ -48,6 +48,8 @@ const LINKS: &[&str] = &[
     "mov.b64 d, {x, y}; setp.lt.f64 p, d, e; selp.b32 x, j, y, p;",
     "mov.b64 d, {x, y}; setp.lt.s64 p, d, e; @p ld.volatile.global.b32 x, [own];",
     "setp.lt.s32 p, x, k; vote.sync.ballot.b32 x, p, -1;",
+    "setp.lt.s32 p, x, k; vote.sync.any.pred q, p, -1; selp.b32 x, j, y, q;",
+    "setp.lt.s32 p, x, k; vote.sync.all.pred q, p, -1; @q fma.rn.f32 x, x, k, j;",
     "shfl.sync.bfly.b32 x, x, 1, 31, -1;",
     "match.any.sync.b32 x, x, -1;",
     "redux.sync.add.s32 x, x, -1;",

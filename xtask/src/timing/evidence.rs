@@ -51,12 +51,12 @@ struct Observation {
 
 impl Evidence {
     pub fn measure(&mut self, code: &Code<'_>, program: &Program<'_>) {
+        let all_operations = Vec::from_iter(code.decoded(0..code.slots.len()).map(|(_, known)| known.operation()));
         observe(program, |seen| {
             let cell = self.cells.entry(seen.key).or_insert_with(|| Cell { seen: seen.distance, ..Cell::default() });
             cell.seen = cell.seen.min(seen.distance);
-            if seen.key.port != Port::Issue
-                && let Some(operations) = operations(code, &seen)
-            {
+            if is_true_dependency(seen.key) {
+                let operations = [all_operations[seen.first], all_operations[seen.second]];
                 let least = self.by_operations.entry((seen.key, operations)).or_insert(seen.distance);
                 *least = seen.distance.min(*least);
             }
@@ -64,12 +64,11 @@ impl Evidence {
     }
 
     pub fn explain(&mut self, code: &Code<'_>, program: &Program<'_>) {
-        let mut all = Vec::new();
+        let (mut all, nop) = (Vec::new(), program.classes.named("nop"));
         observe(program, |seen| {
             // A `NOP` only holds the rest of a stall.
-            let is_stalled_for = seen.last + 1 == seen.second
-                && program.steps[seen.last].cycles() > 1
-                && code.instruction(seen.second).is_some_and(|second| second.operation() != Operation::NOP);
+            let is_stalled_for =
+                seen.last + 1 == seen.second && program.steps[seen.last].cycles() > 1 && Some(seen.key.class) != nop;
             all.extend(is_stalled_for.then_some(seen));
         });
         all.sort_by_key(|seen| seen.second);
@@ -85,6 +84,9 @@ impl Evidence {
             if reasons.iter().any(|seen| is_true_dependency(seen.key)) {
                 reasons.retain(|seen| is_true_dependency(seen.key));
             }
+            // Nor does the overwriting of an accumulator say when it was read.
+            let is_written = |first| same_second.iter().any(|seen| seen.first == first && seen.key.cause.port.writes());
+            reasons.retain(|seen| !(seen.key.cause.port.reads() && is_written(seen.first)));
             reasons.extend(issue);
             if let [only, others @ ..] = &reasons[..]
                 && others.iter().all(|other| other.key == only.key)

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use cudump_analysis::hazard::learning::{Cause, ClassId, Classes, Cycles, LONGEST_STALL, Port, UNKNOWN_CLASS};
+use cudump_analysis::hazard::learning::{Cause, ClassId, Classes, Cycles, LONGEST_STALL, Port, Storage, UNKNOWN_CLASS};
 
 use super::evidence::{ENOUGH, Evidence, Key, is_true_dependency};
 
@@ -48,16 +48,16 @@ pub fn lines(evidence: &Evidence, classes: &Classes) -> String {
     }
     let mut text = String::new();
     let (waits, rows): (BTreeMap<_, _>, _) = rows.into_iter().partition(|(cause, _)| cause.port == Port::SetBarrier);
+    let floor = floor(&rows);
     for (&cause, row) in &rows {
         let start = format!("{} {} {}", classes.all[usize::from(cause.class)].name, cause.port, cause.storage);
-        let is_matrix = classes.all[usize::from(cause.class)].is_matrix();
         let otherwise = unseen(cause, None, row);
         _ = writeln!(text, "{start} * {otherwise}");
         for port in row.keys().map(|key| key.0).collect::<BTreeSet<_>>() {
             let mut lists = BTreeMap::<Cycles, Vec<&str>>::new();
             let usual = unseen(cause, Some(port), row);
             for (id, class) in classes.all.iter().enumerate().skip(1) {
-                let cycles = cycles(&rows, Key { cause, port, class: id as ClassId }, usual, is_matrix);
+                let cycles = cycles(&rows, classes, Key { cause, port, class: id as ClassId }, usual, floor);
                 if cycles != usual {
                     lists.entry(cycles).or_default().push(&class.name);
                 }
@@ -112,6 +112,18 @@ fn latency(row: &Row) -> Option<u8> {
     row.values().filter(|figure| figure.forced > 0).map(|figure| figure.safe).max()
 }
 
+/// The least distance from any write of a general register to any read.
+fn floor(rows: &BTreeMap<Cause, Row>) -> u8 {
+    let results = rows.iter().filter(|(cause, _)| cause.port.writes() && cause.storage == Storage::General);
+    least_of(results.flat_map(|(_, row)| alike(row, Port::Read))).unwrap_or(0)
+}
+
+/// When a source has been read does not depend on what overwrites it, so the well-known pairs bound the rare ones.
+fn longest_read(cause: Cause, row: &Row) -> u8 {
+    let known = row.values().filter(|figure| cause.port.reads() && figure.forced >= FORCED_FOR_HAZARD);
+    known.map(|figure| figure.safe + MARGIN).max().unwrap_or(u8::MAX)
+}
+
 fn least_of<'a>(figures: impl Iterator<Item = &'a Figure>) -> Option<u8> {
     figures.map(|figure| figure.seen).min()
 }
@@ -138,12 +150,12 @@ fn unseen(cause: Cause, port: Option<Port>, row: &Row) -> Cycles {
             }
         }
         Port::Issue => (0, least.min(LONGEST_STALL)),
-        _ => (0, latency.unwrap_or(0).max(least)),
+        _ => (0, latency.unwrap_or(0).max(least).min(longest_read(cause, row))),
     };
     Cycles { least: 0, proved, safe: safe.max(proved) }
 }
 
-fn cycles(rows: &BTreeMap<Cause, Row>, key: Key, usual: Cycles, is_matrix: bool) -> Cycles {
+fn cycles(rows: &BTreeMap<Cause, Row>, classes: &Classes, key: Key, usual: Cycles, floor: u8) -> Cycles {
     let row = &rows[&key.cause];
     let figure = row.get(&(key.port, key.class));
     if key.port == Port::Issue {
@@ -156,17 +168,28 @@ fn cycles(rows: &BTreeMap<Cause, Row>, key: Key, usual: Cycles, is_matrix: bool)
         rows.iter().filter(|(cause, _)| is_alike(cause)).filter_map(|(_, row)| row.get(&(key.port, key.class)));
     // The least distance after the first class to anything, and before the second from anything.
     let bounds = if is_true_dependency(key) { [firm_least(alike(row, key.port)), firm_least(column)] } else { [0; 2] };
-    // Stalls before an overwrite mostly have other reasons, and differ between releases.
-    let is_telling = is_matrix || (figure.is_varied && is_true_dependency(key));
+    let [first, second] = [key.cause.class, key.class].map(|id| &classes.all[usize::from(id)]);
+    // Stalls before an overwrite mostly have other reasons, and differ between releases. The exception is a quick
+    // result that would overtake that of a matrix instruction.
+    let would_overtake = key.cause.port.writes() && second.results.is_none() && !second.is_matrix();
+    let is_telling = match is_true_dependency(key) {
+        true => first.is_matrix() || figure.is_varied,
+        false => first.is_matrix() && would_overtake,
+    };
     let own = match figure.forced {
         FORCED_FOR_EXACT.. if is_telling && is_true_dependency(key) => figure.seen,
+        // Few operations are enough if the rest of the row agrees with them.
+        FORCED_FOR_HAZARD.. if figure.seen == bounds[0] && !first.is_matrix() => figure.seen,
         FORCED_FOR_HAZARD.. if is_telling => figure.seen.saturating_sub(MARGIN),
+        FORCED_FOR_EXACT.. if is_true_dependency(key) => figure.seen.saturating_sub(MARGIN),
         _ => 0,
     };
-    let least = own.max(bounds[0].min(bounds[1]));
+    let has_floor = is_true_dependency(key) && key.port.reads() && key.cause.storage == Storage::General;
+    let least = own.max(bounds[0].min(bounds[1])).max(if has_floor { floor } else { 0 });
     let proved = match figure.forced {
         FORCED_FOR_HAZARD.. if is_true_dependency(key) => figure.seen,
         FORCED_FOR_EXACT.. if figure.is_varied => figure.seen,
+        FORCED_FOR_HAZARD.. if first.is_matrix() && second.results.is_none() => figure.seen.saturating_sub(MARGIN),
         _ => usual.proved.max(bounds[1]).max(least).min(figure.seen),
     };
     // The exact figures of rare pairs would double the table, and save next to nothing.
@@ -175,7 +198,7 @@ fn cycles(rows: &BTreeMap<Cause, Row>, key: Key, usual: Cycles, is_matrix: bool)
         0 if usual.safe > figure.seen + 2 => figure.safe,
         0 => usual.safe,
     };
-    Cycles { least, proved, safe: safe.max(proved) }
+    Cycles { least, proved, safe: safe.min(longest_read(key.cause, row)).max(proved) }
 }
 
 /// The least of the distances if the compiler often stalled for it, and otherwise 0.

@@ -115,7 +115,7 @@ impl<Visit: FnMut(&Pair<'_>)> Search<'_, Visit> {
             while let Some(step) = program.steps.get(walker.position).filter(|_| program.spend(1)) {
                 if !self.path.is_empty() {
                     walker.awaited.first |= step.waits() & own_barrier != 0;
-                    walker.awaited.later |= step.waits() & walker.raised != 0;
+                    walker.awaited.later |= step.watched() & walker.raised != 0;
                     if has_others || step.touched & hash != 0 {
                         self.meet(&mut walker, step);
                     }

@@ -7,6 +7,7 @@ mod barriers;
 mod check;
 mod classes;
 mod distances;
+mod double_spacing;
 mod finding;
 mod in_flight;
 mod outstanding;

@@ -3,9 +3,10 @@
 use super::check::too_close;
 use super::distances::each_pair;
 use super::finding::{Hazard, HazardKind, Unknown};
+use super::port::{Cause, Port, Storage};
 use super::program::Program;
 use super::timing::Timing;
-use super::{barriers, reuse, stalls};
+use super::{barriers, double_spacing, reuse, stalls};
 use crate::Code;
 
 /// From this stall on, the compiler lets another warp go first.
@@ -52,8 +53,14 @@ pub fn choose_with(code: &Code<'_>, open: &[bool], timing: &Timing) -> Result<Ve
     for stale in reuse::stale_flags(code, &program).into_iter().filter(|stale| stale.has_met_open) {
         program.steps[stale.holder].schedule.reuse_mask &= !(1 << stale.slot);
     }
+    let before = Vec::from_iter(program.steps.iter().map(|step| step.schedule));
     barriers::assign(code, &mut program).map_err(ScheduleError::Unavoidable)?;
-    assign_stalls(&mut program, timing).map_err(ScheduleError::Unavoidable)?;
+    // A neighbour that got a barrier or a wait needs the cycles for that too.
+    let is_chosen =
+        Vec::from_iter(program.steps.iter().zip(before).map(|(step, old)| step.is_open || step.schedule != old));
+    stall_at_ends(&mut program, timing);
+    assign_stalls(&mut program, timing, &is_chosen).map_err(ScheduleError::Unavoidable)?;
+    double_spacing::keep(code, &mut program);
     if program.is_exhausted() {
         return Err(ScheduleError::Unknown(Unknown::Budget));
     }
@@ -88,6 +95,19 @@ fn clear_open(program: &mut Program<'_>, open: &[bool]) {
     }
 }
 
+/// Where a path ends, no later instruction asks for the stall that the compiler gives a jump.
+fn stall_at_ends(program: &mut Program<'_>, timing: &Timing) {
+    for position in 0..program.steps.len() {
+        let step = &program.steps[position];
+        if step.is_open && program.edges(position).is_some_and(|edges| edges.targets.is_empty()) {
+            let cause = Cause { class: step.class, port: Port::Issue, storage: Storage::None };
+            let missing = timing.between(cause, step.class, Port::Leave).safe.saturating_sub(step.cycles());
+            let fixes = stalls::lengthen(program, &[position], missing);
+            stalls::apply(program, fixes.unwrap_or_default());
+        }
+    }
+}
+
 /// A path that is too short.
 struct Shortfall {
     hazard: Hazard,
@@ -96,7 +116,7 @@ struct Shortfall {
 }
 
 /// Longer stalls only lengthen paths, but a pass sees only the shortest of those that meet.
-fn assign_stalls(program: &mut Program<'_>, timing: &Timing) -> Result<(), Hazard> {
+fn assign_stalls(program: &mut Program<'_>, timing: &Timing, is_chosen: &[bool]) -> Result<(), Hazard> {
     while !program.is_exhausted() {
         let (mut shortfalls, steps) = (Vec::new(), &program.steps);
         each_pair(
@@ -104,12 +124,11 @@ fn assign_stalls(program: &mut Program<'_>, timing: &Timing) -> Result<(), Hazar
             |cause| timing.most_after(cause).safe,
             |pair| {
                 let needed = timing.between(pair.cause, steps[pair.second].class, pair.port).safe;
-                let is_open = |&position: &usize| steps[position].is_open;
                 let has_waited =
                     pair.awaited.first && pair.register.is_some() && !program.class(&steps[pair.first]).is_counted;
                 if pair.distance < needed
                     && !has_waited
-                    && (is_open(&pair.second) || pair.path.iter().any(is_open))
+                    && (is_chosen[pair.second] || pair.path.iter().any(|&position| is_chosen[position]))
                     && program.spend(256)
                 {
                     shortfalls.push(Shortfall {
@@ -132,7 +151,7 @@ fn assign_stalls(program: &mut Program<'_>, timing: &Timing) -> Result<(), Hazar
                 }
                 return Err(Hazard { fixes: Vec::new(), ..hazard });
             };
-            fixes.into_iter().for_each(|fix| program.steps[fix.position].schedule = fix.schedule);
+            stalls::apply(program, fixes);
         }
     }
     Ok(())

@@ -35,6 +35,10 @@ pub fn lengthen(program: &Program<'_>, path: &[usize], mut missing: u8) -> Optio
     (missing == 0).then_some(fixes)
 }
 
+pub fn apply(program: &mut Program<'_>, fixes: Vec<Fix>) {
+    fixes.into_iter().for_each(|fix| program.steps[fix.position].schedule = fix.schedule);
+}
+
 fn with_stall(mut schedule: Schedule, stall: u8, is_wide: bool) -> Schedule {
     (schedule.stall, schedule.paired) = (stall, false);
     if stall > LONGEST_UNYIELDING_STALL {

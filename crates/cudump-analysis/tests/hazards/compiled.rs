@@ -50,7 +50,7 @@ fn are_clean() {
 fn the_fixes_of_seeded_faults_make_them_clean_again() {
     let (mut random, mut faults) = (fastrand::Rng::with_seed(1), 0);
     each_function(|name, code| {
-        for _ in 0..20 {
+        for _ in 0..50 {
             let (victim, drops_wait) = (random.usize(..code.slots.len()), random.bool());
             let mut broken = rescheduled(code, |position, schedule| match (position == victim, drops_wait) {
                 (true, true) => schedule.wait_mask = 0,

@@ -113,7 +113,38 @@ fn a_warpgroup_waits_for_its_group() {
 #[test]
 fn a_matrix_result_takes_more_than_one_stall() {
     let lines = "HMMA.16816.F32 R0, R4, R8, R0 |\n NOP | %\n HMMA.16816.F32 R0, R4, R8, R0 |";
-    turns(80, lines, "9", "8", "short-stall 0 2 R0");
+    turns(80, lines, "9", "6", "short-stall 0 2 R0");
+}
+
+#[test]
+fn a_distance_just_under_what_was_seen_of_a_rare_pair_is_unknown() {
+    let report = report(80, "HMMA.16816.F32 R0, R4, R8, R0 |\n NOP | 8\n HMMA.16816.F32 R0, R4, R8, R0 |");
+    assert!(report.hazards.is_empty() && matches!(report.unknown, Some(Unknown::Distance(_))), "{report:?}");
+}
+
+#[test]
+fn no_result_is_ready_in_the_next_cycle() {
+    for sm in &FAMILIES[2..] {
+        turns(*sm, "IMAD.HI.U32 R1, R2, R3, RZ | %\n IMAD R4, R1, R3, RZ |", "4", "1", "short-stall 0 1 R1");
+    }
+}
+
+#[test]
+fn what_compilers_do_before_an_overwrite_is_no_error() {
+    for (sm, lines) in [
+        (120, "HMMA.16816.F32 R0, R4, R8, R12 | 1\n LDS R12, [R16] | W0"),
+        (120, "HMMA.16816.F32 R0, R4, R8, R12 | 11\n HMMA.16816.F32 R12, R4, R8, RZ |"),
+        (52, "@!P0 DFMA R0, R2, R4, R6 | W0 2\n DSETP.GEU.AND P0, PT, R8, R10, PT | W1"),
+        (52, "@P0 STS [R0], R1 | 1\n ISETP.GE.AND P0, PT, R2, R3, PT |"),
+    ] {
+        assert_eq!(report(sm, lines).hazards, [], "{lines}");
+    }
+}
+
+#[test]
+fn a_counted_wait_for_a_later_load_takes_longer_than_arithmetic() {
+    let lines = "IADD R2, R0, R1 | 1\n LDS R3, [R0] | W5 1\n LDS R4, [R0] | W5 1\n % | 2\n IADD R5, R2, R1 |";
+    turns(52, lines, "DEPBAR.LE SB5, 0x1", "DEPBAR.LE SB4, 0x1", "short-stall 0 4 R2");
 }
 
 #[test]

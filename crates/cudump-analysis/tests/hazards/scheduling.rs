@@ -35,6 +35,21 @@ fn neighbours_change_only_where_they_must() {
 }
 
 #[test]
+fn a_neighbour_that_gets_a_wait_gets_the_cycles_for_it() {
+    let lines = "LDS R1, [R0]\n LDS R2, [R0] | W0 1\n FADD R3, R1, R1 | 3";
+    chooses(80, lines, ["W0 1", "W0 2", "B0 3"]);
+}
+
+#[test]
+fn nops_keep_slow_doubles_as_far_apart_as_the_compiler_does() {
+    let lines = "DADD R0, R2, R4\n NOP\n NOP\n NOP\n NOP\n F2F.F64.F32 R6, R8";
+    let stalls = |sm, lines| chosen(sm, lines).iter().map(|code| code[18..20].parse::<u8>().unwrap()).sum::<u8>();
+    let without_nops = lines.replace("NOP", "MOV R9, RZ");
+    assert_eq!([stalls(110, lines), stalls(120, lines)], [64 + 1; 2]);
+    assert!(stalls(100, lines) < 16 && stalls(120, &without_nops) < 16);
+}
+
+#[test]
 fn a_hazard_that_no_open_instruction_is_part_of_stays() {
     let source = Source::new(80, "NOP\n NOP | 15\n LDS R1, [R0] | W0 2\n FADD R2, R1, R1 | 1\n FADD R3, R2, R2 | 1");
     let (code, words) = (source.code(), choose_control_codes(&source.code(), &source.open).unwrap());

@@ -13,6 +13,7 @@ mod extraction;
 mod file_safety;
 mod functions;
 mod habits;
+mod hazards;
 #[cfg(target_os = "linux")]
 mod host;
 mod library;
