@@ -6,7 +6,19 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from cudump import _native
-from cudump._arguments import Architectures, Names, Path, RunsOnOptions, Source, native, query, texts
+from cudump._arguments import (
+    Architecture,
+    Architectures,
+    DiffOptions,
+    Names,
+    Path,
+    RunsOnOptions,
+    Source,
+    native,
+    one_architecture,
+    query,
+    texts,
+)
 from cudump._errors import Error, UsageError, checked_arguments, whole
 
 Dimension = Literal["arch", "file", "template", "kernel", "section"]
@@ -99,6 +111,9 @@ def diff(
     name: Names = (),
     *,
     arch: Architectures = (),
+    new_name: str | None = None,
+    new_arch: Architecture | None = None,
+    fail_on: Names = (),
     ignore: Ignored | Iterable[Ignored] = (),
     hunks: bool = True,
     context: int = 3,
@@ -114,6 +129,9 @@ def diff(
         new: Another.
         name: As in `Binary.kernels`.
         arch: Likewise.
+        new_name: A pattern for the new side. It and `name` must each leave one kernel, and those two are compared.
+        new_arch: The architecture of the new side, if it is another.
+        fail_on: The changes to list under "regressions", such as "more-spills".
         ignore: The differences to ignore.
         hunks: Whether to give the instructions that differ.
         context: The unchanged instructions around each change.
@@ -121,7 +139,15 @@ def diff(
     """
     kernels = query(name, arch, relocatable=relocatable)
     with checked_arguments():
-        text = _native.diff(native(old), native(new), kernels, texts(ignore), bool(hunks), context)
+        options = DiffOptions(
+            new_name=new_name,
+            new_arch=one_architecture(new_arch),
+            fail_on=texts(fail_on),
+            ignore=texts(ignore),
+            hunks=bool(hunks),
+            context=context,
+        )
+        text = _native.diff(native(old), native(new), kernels, options)
     return _answer(text)
 
 

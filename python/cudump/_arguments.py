@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterable
 from typing import TypedDict
 
+from cudump._errors import UsageError
+
 Path = str | os.PathLike[str]
 Source = Path | bytes | bytearray | memoryview
 """The path of a binary, wheel, conda package or folder, or the contents of a file."""
 Names = str | Iterable[str]
+Architecture = int | str | tuple[int, int]
 Architectures = int | str | Iterable[int | str | tuple[int, int]]
 
 
@@ -27,6 +30,15 @@ class RunsOnOptions(TypedDict):
     allow_file: list[str]
 
 
+class DiffOptions(TypedDict):
+    new_name: str | None
+    new_arch: str | None
+    fail_on: list[str]
+    ignore: list[str]
+    hunks: bool
+    context: int
+
+
 def query(name: Names, arch: Architectures, *, device_functions: bool = False, relocatable: bool = False) -> Query:
     return Query(
         names=texts(name),
@@ -34,6 +46,13 @@ def query(name: Names, arch: Architectures, *, device_functions: bool = False, r
         device_functions=bool(device_functions),
         relocatable=bool(relocatable),
     )
+
+
+def one_architecture(arch: Architecture | None) -> str | None:
+    names = texts(arch)
+    if arch is not None and len(names) != 1:
+        raise UsageError(["arch takes one architecture"])
+    return names[0] if names else None
 
 
 def native(source: Source) -> str | bytes:

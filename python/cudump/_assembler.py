@@ -5,10 +5,8 @@ import warnings
 from typing import Any
 
 from cudump import _native
-from cudump._arguments import Architectures, Names, Source, native, query, texts
+from cudump._arguments import Architecture, Architectures, Names, Source, native, one_architecture, query
 from cudump._errors import UsageError, checked_arguments, whole
-
-Architecture = int | str | tuple[int, int]
 
 
 def editable(
@@ -53,7 +51,7 @@ def assemble(
     """
     text = source.encode(errors="replace") if isinstance(source, str) else bytes(memoryview(source))
     with checked_arguments():
-        code, doubts, mistakes = _native.assemble(text, None if arch is None else _one(arch), bool(allow_hazards))
+        code, doubts, mistakes = _native.assemble(text, one_architecture(arch), bool(allow_hazards))
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     return whole(code, mistakes)
@@ -76,13 +74,6 @@ def explain(
     if any(number is not None and not 0 <= number < 1 << 64 for number in (address, control)):
         raise UsageError(["address and control have 64 bits and no sign"])
     with checked_arguments():
-        text = _native.explain(instruction, None if arch is None else _one(arch), address, control)
+        text = _native.explain(instruction, one_architecture(arch), address, control)
     document: dict[str, Any] = json.loads(text)
     return document
-
-
-def _one(arch: Architecture) -> str:
-    match texts(arch):
-        case [name]:
-            return name
-    raise UsageError(["arch takes one architecture"])

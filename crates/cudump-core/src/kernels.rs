@@ -55,6 +55,24 @@ pub enum Order {
     Tensor,
     /// The lowest first.
     Occupancy,
+    /// By ID.
+    Id,
+    /// The oldest first.
+    Target,
+    /// Dynamic shared memory.
+    Dynamic,
+    /// The spilled bytes of subroutines.
+    SubroutineSpills,
+    /// The bytes spilled to shared memory.
+    SharedSpills,
+    /// The bytes of local memory that are no spills.
+    OtherLocal,
+    /// By the largest class of instructions, and then by its share.
+    Mix,
+    /// The threads in a block.
+    Block,
+    /// By file, and by module in that.
+    File,
 }
 
 /// What a kernel must not have.
@@ -128,7 +146,7 @@ pub fn kernels(inputs: &[Input], options: &Options, progress: &Progress) -> Kern
     if options.fail_on.contains(&Flaw::LocalMemory) {
         for KernelSummary { site, name, .. } in kernels.iter().filter(|kernel| kernel.uses_local_memory.is_none()) {
             let cause = "calls a function that is not linked yet, so its local memory is unknown";
-            search.fail(site.locate(Fault::no_match(format_args!("{} {cause}; check the linked file", name.brief))));
+            search.fail(site.locate(Fault::no_match(format_args!("{} {cause}; check the linked file", name.short()))));
         }
     }
     kernels.sort_by(|a, b| options.sort.key(a).cmp(&options.sort.key(b)));
@@ -141,8 +159,23 @@ pub fn kernels(inputs: &[Input], options: &Options, progress: &Progress) -> Kern
 
 impl Order {
     fn key(self, kernel: &KernelSummary) -> impl Ord {
+        let largest_class = || kernel.mix.iter().min_by_key(|class| Reverse(class.1));
+        let text = match self {
+            Self::Id => &kernel.name.id,
+            Self::File => &kernel.site.file,
+            Self::Mix => largest_class().map_or("", |class| class.0),
+            _ => "",
+        };
         let figure = match self {
-            Self::Name => 0,
+            Self::Name | Self::Id => 0,
+            Self::Target => u64::MAX - u64::from(kernel.site.architecture.number),
+            Self::Dynamic => kernel.dynamic_shared.unwrap_or(u64::MAX),
+            Self::SubroutineSpills => kernel.subroutine_spills.total(),
+            Self::SharedSpills => kernel.shared_spills.total(),
+            Self::OtherLocal => kernel.other_local.total(),
+            Self::Mix => largest_class().map_or(0, |(_, count)| (1000 * count / kernel.instructions) as u64),
+            Self::Block => kernel.occupancy.as_ref().map_or(0, |occupancy| occupancy.block_size.into()),
+            Self::File => u64::MAX - kernel.site.module as u64,
             Self::Registers => kernel.registers.into(),
             Self::Shared => kernel.shared.saturating_add(kernel.dynamic_shared.unwrap_or(0)),
             Self::Stack => kernel.stack.unwrap_or(u64::MAX),
@@ -151,7 +184,7 @@ impl Order {
             Self::Tensor => kernel.mix.get("tensor").map_or(0, |&count| count as u64),
             Self::Occupancy => kernel.occupancy.as_ref().map_or(0, |occupancy| 101 - occupancy.percent()),
         };
-        (Reverse(figure), &kernel.name.brief, &kernel.name.mangled, kernel.site.architecture)
+        (text, Reverse(figure), &kernel.name.brief, &kernel.name.mangled, kernel.site.architecture)
     }
 }
 

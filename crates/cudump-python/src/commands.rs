@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use cudump_core::code_name::parse_target;
 use cudump_core::json::Document;
 use cudump_core::ordered::with_deep_stack;
 use cudump_core::wording::{list, safe};
@@ -53,19 +54,24 @@ pub fn size(
     Ok(answer(python, "size", |progress| cudump_core::size(&[source.input(IN_MEMORY)], &options, progress)))
 }
 
-#[pyfunction]
-pub fn diff(
-    python: Python<'_>,
-    old: PathOrBytes,
-    new: PathOrBytes,
-    query: QueryFields,
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct DiffFields {
+    new_name: Option<String>,
+    new_arch: Option<String>,
+    fail_on: Vec<String>,
     ignore: Vec<String>,
     hunks: bool,
     context: i64,
-) -> PyResult<String> {
+}
+
+#[pyfunction]
+pub fn diff(python: Python<'_>, old: PathOrBytes, new: PathOrBytes, query: QueryFields, fields: DiffFields) -> PyResult<String> {
     let mut options = cudump_core::diff::Options::default();
-    (options.query, options.ignore, options.hunks) = (query.query()?, variants("ignore", &ignore)?, hunks);
-    options.context = context.try_into().map_err(|_| bad_argument("context cannot be negative"))?;
+    (options.query, options.new_name, options.hunks) = (query.query()?, fields.new_name, fields.hunks);
+    (options.ignore, options.fail_on) = (variants("ignore", &fields.ignore)?, variants("fail_on", &fields.fail_on)?);
+    options.new_arch = fields.new_arch.as_deref().map(parse_target).transpose().map_err(bad_argument)?;
+    options.context = fields.context.try_into().map_err(|_| bad_argument("context cannot be negative"))?;
     Ok(answer(python, "diff", |progress| {
         cudump_core::diff(&old.input("<old>"), &new.input("<new>"), &options, progress)
     }))

@@ -7,6 +7,7 @@ use cudump_binary::Fault;
 use serde::Serialize;
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
+pub use crate::kernel::SourcePlace;
 use crate::kernel::{FunctionName, Site};
 
 /// A kind of fault.
@@ -132,17 +133,6 @@ pub struct Located {
     pub text: String,
     /// Its line, then that of the call that it was inlined for, and so on. Empty without line information.
     pub source: Vec<SourcePlace>,
-}
-
-/// A line of source code.
-#[derive(Debug, Clone, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct SourcePlace {
-    /// As the compiler saw it.
-    pub path: String,
-    /// From 1.
-    pub line: u64,
 }
 
 impl Finding {

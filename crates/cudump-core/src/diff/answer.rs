@@ -7,6 +7,7 @@ use super::alignment::ChangeKind;
 use super::hunks::Hunk;
 use super::pairing::Pair;
 use crate::kernel::KernelSummary;
+use crate::kernels::Offender;
 
 /// How two builds differ.
 #[derive(Debug, Clone, Serialize, Default)]
@@ -23,6 +24,8 @@ pub struct Diff {
     pub removed: Vec<KernelSummary>,
     /// Those that differ.
     pub changed: Vec<Change>,
+    /// One for each gate that a function fails.
+    pub regressions: Vec<Offender>,
     /// What could not be read. The rest of the answer does not cover it.
     #[serde(serialize_with = "crate::json::messages")]
     #[cfg_attr(test, schemars(with = "Vec<String>"))]
@@ -36,6 +39,8 @@ pub struct Diff {
 pub struct TargetTotals {
     /// As nvcc's `code=` spells it: `sm_90a`, `compute_90`.
     pub target: String,
+    /// That of the old side, if it was chosen to be another.
+    pub old_target: Option<String>,
     /// How many are the same.
     pub unchanged: usize,
     /// How many differ.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::alignment::{Alignment, ChangeKind, Row};
-use crate::kernel::{FunctionListing, ListedLine, describe_schedule};
+use crate::kernel::{FunctionListing, ListedLine, SourcePlace, describe_schedule};
 use crate::wording::list;
 
 /// Some differences, with the instructions around them.
@@ -32,6 +32,8 @@ pub struct HunkLine {
     pub text: String,
     /// What its numbers stand for.
     pub note: String,
+    /// Its line in the function's own source, in the new build unless it was removed.
+    pub source: Option<SourcePlace>,
 }
 
 /// One of the two builds.
@@ -45,6 +47,14 @@ pub enum Side {
     New,
 }
 
+/// One side of a pair.
+#[derive(Clone, Copy)]
+pub struct Listed<'a> {
+    /// Of an address.
+    pub place_of: &'a dyn Fn(u64) -> Option<SourcePlace>,
+    pub listing: &'a FunctionListing<'a>,
+}
+
 /// One side's changed rows from one label to the next.
 #[derive(Default)]
 struct Stretch<'a> {
@@ -53,19 +63,19 @@ struct Stretch<'a> {
 }
 
 struct Writer<'a> {
-    listings: [&'a FunctionListing<'a>; 2],
+    sides: [Listed<'a>; 2],
     lines: Vec<HunkLine>,
     /// For each side, the line whose label goes before the next line that is written.
     labelled: [Option<&'a ListedLine>; 2],
 }
 
-pub fn of(alignment: &Alignment, old: &FunctionListing<'_>, new: &FunctionListing<'_>, context: usize) -> Vec<Hunk> {
+pub fn of(alignment: &Alignment, sides: [Listed<'_>; 2], context: usize) -> Vec<Hunk> {
     let rows = &alignment.rows;
     let changed: Vec<usize> = (0..rows.len()).filter(|&index| rows[index].difference.is_some()).collect();
     let groups = changed.chunk_by(|a, b| b - a - 1 <= context.saturating_mul(2));
     let hunk = |group: &[usize]| {
         let end = (group[group.len() - 1] + 1).saturating_add(context).min(rows.len());
-        let mut writer = Writer { listings: [old, new], lines: Vec::new(), labelled: [None; 2] };
+        let mut writer = Writer { sides, lines: Vec::new(), labelled: [None; 2] };
         let shown = &rows[group[0].saturating_sub(context)..end];
         shown.split_inclusive(|row| row.difference.is_none()).for_each(|run| writer.run(run));
         Hunk { lines: writer.lines }
@@ -124,14 +134,14 @@ impl<'a> Writer<'a> {
     }
 
     fn labelled_line(&self, row: &Row, side: Side) -> Option<&'a ListedLine> {
-        Some(&self.listings[side as usize].lines[row.lines[side as usize]?]).filter(|line| line.label.is_some())
+        Some(&self.sides[side as usize].listing.lines[row.lines[side as usize]?]).filter(|line| line.label.is_some())
     }
 
     fn write(&mut self, row: &Row, side: Side) {
-        let (listings, listing) = (self.listings, self.listings[side as usize]);
+        let (sides, Listed { place_of, listing }) = (self.sides, self.sides[side as usize]);
         let Some(position) = row.lines[side as usize] else { return };
         let address = |of: Side| {
-            let line = &listings[of as usize].lines[row.lines[of as usize]?];
+            let line = &sides[of as usize].listing.lines[row.lines[of as usize]?];
             Some(line.address).filter(|_| of == side || row.difference.is_none())
         };
         let note = match listing.code.instruction(position).filter(|_| row.difference == Some(ChangeKind::Scheduling)) {
@@ -155,6 +165,7 @@ impl<'a> Writer<'a> {
             label_only_in: old.map(|_| Side::Old).xor(new.map(|_| Side::New)),
             text: listing.lines[position].text(),
             note,
+            source: place_of(listing.lines[position].address),
         });
     }
 }

@@ -7,6 +7,7 @@ mod fingerprint;
 mod hunks;
 mod options;
 mod pairing;
+mod regression;
 
 pub use alignment::{ChangeKind, Ignored};
 pub use answer::{Change, Diff, TargetTotals};
@@ -14,6 +15,7 @@ pub use answer::{Change, Diff, TargetTotals};
 pub use comparison::{Comparison, with_comparison};
 pub use hunks::{Hunk, HunkLine, Side};
 pub use options::Options;
+pub use regression::Regression;
 
 use crate::inputs::Input;
 use crate::progress::Progress;

@@ -1,4 +1,8 @@
+use cudump_binary::Target;
+
 use super::alignment::Ignored;
+use super::regression::Regression;
+use crate::kernel::LaunchShape;
 use crate::query::Query;
 
 /// What `diff` compares, and how much it tells.
@@ -7,6 +11,14 @@ use crate::query::Query;
 pub struct Options {
     /// Which kernels. Device functions are always compared.
     pub query: Query,
+    /// A pattern for the new side. It and the query must each leave one name, and those two are compared.
+    pub new_name: Option<String>,
+    /// The architecture of the new side. The query must leave one target for the old side.
+    pub new_arch: Option<Target>,
+    /// The changes that are listed as regressions.
+    pub fail_on: Vec<Regression>,
+    /// The launch for which occupancy is worked out.
+    pub launch: LaunchShape,
     /// The differences that do not count.
     pub ignore: Vec<Ignored>,
     /// Whether to give the instructions that differ, as by default.
@@ -17,6 +29,22 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { query: Query::default(), ignore: Vec::new(), hunks: true, context: 3 }
+        let (query, new_name, new_arch, fail_on, launch, ignore) = Default::default();
+        Self { query, new_name, new_arch, fail_on, launch, ignore, hunks: true, context: 3 }
+    }
+}
+
+impl Options {
+    /// `None` if it is that of the old side.
+    pub(super) fn new_query(&self) -> Option<Query> {
+        let mut query = self.query.clone();
+        if let Some(name) = &self.new_name {
+            query.patterns.clear();
+            query = query.name(name);
+        }
+        if let Some(arch) = self.new_arch {
+            query.arch = vec![arch];
+        }
+        (self.new_name.is_some() || self.new_arch.is_some()).then_some(query)
     }
 }

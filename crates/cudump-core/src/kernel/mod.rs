@@ -16,8 +16,8 @@ mod unit;
 mod view;
 
 pub use listing::{FunctionListing, ListedLine, Moving, Portable, describe_schedule};
-pub use single::Single;
-pub use site::{FunctionName, Site};
+pub use single::{Single, refuse_several};
+pub use site::{FunctionName, Site, SourcePlace};
 pub use source_text::SourceTexts;
 pub use summary::{KernelSummary, LaunchShape, Traffic};
 pub use tally::class_name;

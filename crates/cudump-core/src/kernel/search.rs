@@ -16,7 +16,7 @@ use crate::names::{self, Pattern};
 use crate::ordered;
 use crate::progress::Progress;
 use crate::query::{Query, covers};
-use crate::wording::list;
+use crate::wording::{cut, list};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
@@ -243,7 +243,7 @@ impl<'a> Search<'a> {
         } else {
             let pattern = patterns.iter().find(is_unmatched)?;
             let names: BTreeSet<_> =
-                seen.names.keys().map(|name| names::template_of(name).trim_end_matches("<>").to_owned()).collect();
+                seen.names.keys().map(|name| cut(names::template_of(name).trim_end_matches("<>"), 80)).collect();
             let nearest =
                 names::nearest(pattern.to_string().trim_matches(['^', '$', '*']), names.iter().map(String::as_str));
             format!("no kernel matches '{pattern}'; the nearest names are {}", list(nearest))

@@ -1,6 +1,6 @@
 //! Picks the one function that a command such as `graph` is about.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cudump_binary::{Fault, Target};
@@ -8,9 +8,11 @@ use cudump_binary::{Fault, Target};
 use super::search::Search;
 use super::site::{FunctionName, Site};
 use crate::inputs::Image;
+use crate::names::ShortNames;
 use crate::wording::{count, list};
 
 const NAMES_SHOWN: usize = 5;
+const NAME_WIDTH: usize = 56;
 
 pub struct Single<'i, 'f> {
     pub site: &'i Site,
@@ -25,7 +27,7 @@ impl Search<'_> {
     /// Whether a pattern is all of its name, in one of its spellings.
     pub fn is_named_exactly(&self, name: &FunctionName) -> bool {
         let mut patterns = self.query.patterns.iter().map(ToString::to_string);
-        patterns.any(|pattern| [&name.mangled, &name.demangled, &name.brief].contains(&&pattern))
+        patterns.any(|pattern| [&name.mangled, &name.demangled, &name.brief, &name.id].contains(&&pattern))
     }
 
     /// A whole name wins over parts of others, and of several targets the newest.
@@ -43,15 +45,25 @@ impl Search<'_> {
         if found.iter().any(is_exact) {
             found.retain(is_exact);
         }
-        let names: BTreeSet<_> = found.iter().map(|function| &function.name.demangled).collect();
-        if names.len() > 1 {
-            let more = (names.len() > NAMES_SHOWN).then_some("...");
-            let shown = list(names.iter().map(|name| name.as_str()).take(NAMES_SHOWN).chain(more));
-            let kernels = count(names.len(), "kernel");
-            return Err(Fault::invalid_option(format_args!("there are {kernels}; pick one with -k: {shown}")));
-        }
+        refuse_several(found.iter().map(|function| &*function.name), "-k")?;
         let alternatives = found.iter().filter(|_| found.len() > 1).map(|copy| copy.site.architecture).collect();
         let newest = found.into_iter().rev().max_by_key(|copy| (copy.site.architecture, !copy.site.relocatable));
         Ok(newest.map(|single| Single { alternatives, ..single }))
     }
+}
+
+/// Names that are spelt alike count as one. `option` is how to pick one.
+pub fn refuse_several<'n>(names: impl Iterator<Item = &'n FunctionName>, option: &str) -> Result<(), Fault> {
+    let names = BTreeMap::from_iter(names.map(|name| (&name.demangled, name)));
+    if names.len() <= 1 {
+        return Ok(());
+    }
+    let short = ShortNames::new(names.values().map(|name| name.mangled.as_str()));
+    let shown = names.values().take(NAMES_SHOWN).map(|name| match name.demangled.len() <= NAME_WIDTH {
+        true => name.demangled.clone(),
+        false => format!("{} for {}", name.id, short.of(&name.mangled).fit(NAME_WIDTH)),
+    });
+    let more = (names.len() > NAMES_SHOWN).then(|| "and others that `cudump kernels` lists".into());
+    let (kernels, shown) = (count(names.len(), "kernel"), list(shown.chain(more)));
+    Err(Fault::invalid_option(format_args!("there are {kernels}; pick one with {option}: {shown}")))
 }

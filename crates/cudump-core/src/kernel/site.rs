@@ -6,7 +6,10 @@ use cudump_binary::{Fault, Step, Target};
 use serde::Serialize;
 
 use crate::inputs::{self, File};
-use crate::names;
+use crate::names::{self, ShortName};
+
+const LONGEST_IN_MESSAGE: usize = 72;
+const LONGEST_TITLE: usize = 240;
 
 /// With a name, this tells a function from all others.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
@@ -57,7 +60,7 @@ impl Site {
     }
 
     pub fn fault_in(&self, function: &FunctionName, fault: Fault) -> Fault {
-        self.locate(fault.within([Step::Function(function.brief.clone())]))
+        self.locate(fault.within([Step::Function(function.short())]))
     }
 
     /// A JSON that names another kernel says nothing of this one.
@@ -82,6 +85,8 @@ pub struct FunctionName {
     pub demangled: String,
     /// As in the symbol table.
     pub mangled: String,
+    /// Seven letters and digits that a pattern can be. They are the same for every target, and in every build.
+    pub id: String,
     /// Without parameters and result.
     #[serde(skip)]
     pub brief: String,
@@ -91,6 +96,37 @@ pub struct FunctionName {
 impl FunctionName {
     pub fn new(mangled: &str) -> Self {
         let (demangled, brief) = (names::demangle(mangled).into(), names::demangle_briefly(mangled).into());
-        Self { mangled: mangled.to_owned(), demangled, brief }
+        Self { mangled: mangled.to_owned(), demangled, id: names::id_of(mangled), brief }
+    }
+
+    /// For a message or a heading. One that had to be shortened has its ID.
+    pub fn short(&self) -> String {
+        match self.brief.len() <= LONGEST_IN_MESSAGE {
+            true => self.brief.clone(),
+            false => format!("{} ({})", ShortName::alone(&self.mangled).fit(LONGEST_IN_MESSAGE), self.id),
+        }
+    }
+
+    /// With its parameters, unless that would fill the screen.
+    pub fn title(&self) -> String {
+        if self.demangled.len() <= LONGEST_TITLE { self.demangled.clone() } else { self.short() }
+    }
+}
+
+/// A line of source code.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct SourcePlace {
+    /// As the compiler saw it.
+    pub path: String,
+    /// From 1.
+    pub line: u64,
+}
+
+/// `saxpy.cu:12`.
+impl std::fmt::Display for SourcePlace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.path.rsplit(['/', '\\']).next().unwrap_or_default(), self.line)
     }
 }

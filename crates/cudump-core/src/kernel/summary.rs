@@ -162,7 +162,7 @@ impl KernelSummary {
     /// Why the figures cannot be trusted.
     #[doc(hidden)]
     pub fn fault(&self) -> Option<Fault> {
-        let cause = format_args!("{} has unknown instructions, so its figures may be too low", self.name.brief);
+        let cause = format_args!("{} has unknown instructions, so its figures may be too low", self.name.short());
         self.mix.contains_key("unknown").then(|| self.site.locate(Fault::unsupported(cause)))
     }
 

@@ -8,7 +8,7 @@ use cudump_analysis::{
 use cudump_binary::{Fault, FunctionResources, Target};
 use cudump_sass::{Class, InstructionSet, Operation, Slot, Value};
 
-use super::site::{FunctionName, Site};
+use super::site::{FunctionName, Site, SourcePlace};
 use super::tally::{Tally, class_name};
 
 /// A cubin, opened for questions about its functions.
@@ -49,6 +49,12 @@ impl<'a> Unit<'a> {
         let rows = lines.rows_of(section);
         let row = rows[..rows.partition_point(|&row| lines.rows[row].address <= address)].last();
         row.into_iter().flat_map(|&row| lines.calls(&lines.rows[row])).filter(|row| row.line != 0)
+    }
+
+    /// The same in the source, with paths.
+    pub fn source_places(&self, section: usize, address: u64) -> impl Iterator<Item = SourcePlace> {
+        let rows = self.places(LineTable::Source, section, address);
+        rows.map(|row| SourcePlace { path: self.source_path(row), line: row.line })
     }
 
     /// As the compiler saw it.

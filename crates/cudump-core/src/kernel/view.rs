@@ -145,7 +145,7 @@ impl View<'_> {
         out: &mut String,
     ) {
         let (markup, summary) = (self.markup, KernelSummary::new(unit, function, LaunchShape::default()));
-        let title = format!("{}  {}", function.name.demangled, unit.site.target);
+        let title = format!("{}  {}", function.name.title(), unit.site.target);
         *out += &format!("{}  {}\n", markup.paint(BOLD, title), markup.paint(DIM, &unit.site));
         let facts = [
             (!function.is_kernel).then(|| "device function".into()),

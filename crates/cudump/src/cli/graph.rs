@@ -39,7 +39,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     let files: Vec<_> = search.files(&inputs).collect();
     let images = search.all_images(&files);
     if let Some(Single { site, image, name, section, alternatives }) = search.single(&images)? {
-        let title = format!("{}  {}", name.brief, site.target);
+        let title = format!("{}  {}", name.short(), site.target);
         let detail = Extent { title: Some(&title), block_lines: arguments.block_lines, max_blocks: MAX_BLOCKS };
         let drawing = search.open(site, image, |unit| {
             let function = unit.functions.iter().find(|function| function.section == section);

@@ -56,6 +56,9 @@ struct Cli {
     /// When to use colour. With auto, NO_COLOR turns it off
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = 900)]
     color: ColorChoice,
+    /// Do not use a pager for long output [default: PAGER, or less]
+    #[arg(long, global = true, display_order = 850)]
+    no_pager: bool,
     /// How many threads do the work [default: CUDUMP_JOBS, or one for each processor up to 8]
     #[arg(short, long, global = true, value_name = "N", display_order = 901)]
     jobs: Option<NonZeroUsize>,
@@ -94,7 +97,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }
     };
     cli.jobs.into_iter().for_each(ordered::set_jobs);
-    Ui::run(cli.color, |ui| match cli.command {
+    Ui::run(cli.color, !cli.no_pager, |ui| match cli.command {
         Command::Info(arguments) => info::run(arguments, ui),
         Command::RunsOn(arguments) => runs_on::run(arguments, ui),
         Command::Size(arguments) => size::run(arguments, ui),
@@ -123,7 +126,7 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     while let Some(option) = arguments.get(position).and_then(|option| option.to_str()) {
         position += match option {
             "--color" | "--jobs" | "-j" => 2,
-            _ if ["--color=", "--jobs=", "-j"].iter().any(|start| option.starts_with(start)) => 1,
+            _ if ["--no-pager", "--color=", "--jobs=", "-j"].iter().any(|start| option.starts_with(start)) => 1,
             _ => break,
         };
     }

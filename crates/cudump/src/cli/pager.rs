@@ -1,36 +1,35 @@
 //! Sends long output through a pager at a terminal.
 
 use std::env;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::process::{Command, Stdio};
-
-use super::ui::Ui;
 
 const SHELL_SYNTAX: &str = "|&;<>()$`\\\"'*?[#~=%\n";
 /// A shell's statuses for a program that it cannot start or find.
 const NOT_RUN: [i32; 2] = [126, 127];
 
-#[derive(clap::Args, Clone, Copy)]
-pub struct Pager {
-    /// Do not use a pager [default: PAGER, or less]
-    #[arg(long, display_order = 850)]
-    no_pager: bool,
+/// Whether a line that is wider than the screen goes on in the next.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LongLines {
+    Wrap,
+    Scroll,
 }
 
-impl Pager {
-    /// Returns when the reader is done, so that messages come after the pager's screen is gone.
-    pub fn show(self, ui: &mut Ui, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-        if !io::stdout().is_terminal() {
-            return write(&mut ui.out);
-        }
-        ui.bar.finish();
+/// Returns when the reader is done, so that messages come after the pager's screen is gone. Where there is no pager,
+/// it writes to `out`.
+pub fn show(
+    long_lines: LongLines,
+    out: &mut dyn Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
         let line = env::var("PAGER").unwrap_or_else(|_| "less".into());
-        let pager = command(&line).filter(|_| !self.no_pager).and_then(|mut command| {
-            // Colours, no wrapping, and no paging of what fits the screen.
-            let options = format!("-RSFX {}", env::var("LESS").unwrap_or_default());
+        let pager = command(&line).and_then(|mut command| {
+            // Colours, and no paging of what fits the screen.
+            let scroll = if long_lines == LongLines::Scroll { "S" } else { "" };
+            let options = format!("-R{scroll}FX {}", env::var("LESS").unwrap_or_default());
             command.env("LESS", options).stdin(Stdio::piped()).spawn().ok()
         });
-        let Some(mut pager) = pager else { return write(&mut ui.out) };
+        let Some(mut pager) = pager else { return write(out) };
         let mut pipe = BufWriter::new(pager.stdin.take().expect("its input is a pipe"));
         let written = write(&mut pipe).and_then(|()| pipe.flush());
         drop(pipe);
@@ -38,7 +37,6 @@ impl Pager {
             return Err(io::Error::other(format!("cannot run the pager '{line}'; change PAGER, or use --no-pager")));
         }
         written
-    }
 }
 
 /// `PAGER` is a command for the shell, as it is to git and man. Plain words need none, and can fall back to no pager.

@@ -6,7 +6,6 @@ use cudump_core::kernel::search::{Search, Wanted};
 use cudump_core::outcome::Outcome;
 use cudump_core::style::{BOLD, DIM};
 
-use super::pager::Pager;
 use super::shared::{InputArguments, KernelArguments};
 use super::ui::Ui;
 use crate::terminal::Screen;
@@ -21,8 +20,6 @@ pub struct Arguments {
     inputs: InputArguments,
     #[command(flatten)]
     kernels: KernelArguments,
-    #[command(flatten)]
-    pager: Pager,
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
@@ -38,12 +35,12 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
         } else {
             for function in ptx_functions(&ptx) {
                 let Some(name) = search.name(function.name) else { continue };
-                write(&format!("{}  {}", name.demangled, site.target), site, &ptx[function.span], screen, &mut text);
+                write(&format!("{}  {}", name.title(), site.target), site, &ptx[function.span], screen, &mut text);
             }
         }
         Some(text)
     };
-    arguments.pager.show(ui, |out| search.each_image(&inputs, prepare, |text| out.write_all(text.as_bytes())))?;
+    ui.stream(|out| search.each_image(&inputs, prepare, |text| out.write_all(text.as_bytes())))?;
     search.finish().iter().for_each(|error| ui.error(error));
     Ok(())
 }

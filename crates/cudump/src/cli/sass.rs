@@ -8,7 +8,6 @@ use cudump_core::kernel::{Columns, FunctionListing, Unit, View};
 use cudump_core::outcome::Outcome;
 use cudump_core::{editable, ordered};
 
-use super::pager::Pager;
 use super::shared::{InputArguments, KernelArguments, SourceArguments};
 use super::ui::Ui;
 
@@ -37,8 +36,6 @@ pub struct Arguments {
     /// For --editable: only this module, counted from 1 in its file
     #[arg(long, value_name = "N", requires = "editable")]
     module: Option<usize>,
-    #[command(flatten)]
-    pager: Pager,
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
@@ -48,7 +45,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
         let mut options = editable::Options::default();
         (options.query, options.module) = (query, arguments.module);
         return match editable(&inputs, &options, &progress) {
-            Ok(text) => Ok(arguments.pager.show(ui, |out| out.write_all(text.as_bytes()))?),
+            Ok(text) => Ok(ui.stream(|out| out.write_all(text.as_bytes()))?),
             Err(error) => {
                 error.faults().iter().for_each(|fault| ui.error(fault));
                 Ok(())
@@ -74,7 +71,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
             view.function(unit, function, &listing)
         })
     };
-    arguments.pager.show(ui, |out| {
+    ui.stream(|out| {
         let write = |texts: Vec<String>| texts.iter().try_for_each(|text| out.write_all(text.as_bytes()));
         search.each_unit(&inputs, prepare, write)
     })?;

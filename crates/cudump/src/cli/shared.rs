@@ -48,7 +48,7 @@ pub struct SourceArguments {
 
 #[derive(clap::Args)]
 pub struct KernelArguments {
-    /// Only the kernels whose mangled or demangled name contains this. * is any text; ^ and $ are the ends
+    /// Only the kernels whose mangled or demangled name contains this, or whose ID it is. * is any text; ^ and $ are the ends
     #[arg(short = 'k', long = "kernel", value_name = "PATTERN")]
     pub patterns: Vec<String>,
     /// Only these architectures: 90 or sm_90, which includes sm_90a, or 90a

@@ -1,7 +1,7 @@
 //! The streams and the exit status of cudump's own commands.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstream::AutoStream;
@@ -15,6 +15,7 @@ use cudump_core::style::{BAD, DOUBTFUL, Markup, NAME};
 use cudump_core::wording::safe;
 use serde::Serialize;
 
+use super::pager::{self, LongLines};
 use super::shared::Json;
 use crate::terminal::{Bar, Screen};
 
@@ -27,23 +28,29 @@ pub struct Ui {
     pub screen: Screen,
     pub progress: Progress,
     pub bar: Bar,
+    /// Of the terminal, if there is one and it may have a pager.
+    page_height: Option<usize>,
     messages: Markup,
     status: u8,
 }
 
 impl Ui {
-    pub fn run(color: ColorChoice, command: impl FnOnce(&mut Self) -> Outcome) -> ExitCode {
+    pub fn run(color: ColorChoice, may_page: bool, command: impl FnOnce(&mut Self) -> Outcome) -> ExitCode {
         let markup = |automatic| match (color, automatic) {
             (ColorChoice::Never, _) | (ColorChoice::Auto, anstream::ColorChoice::Never) => Markup::Plain,
             _ => Markup::Ansi,
         };
         let bar = Bar::new();
-        let width = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+        let size = terminal_size::terminal_size_of(io::stdout()).map(|(width, height)| [width.0, height.0].map(usize::from));
+        let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&width| width > 0);
+        let width = columns.or(size.map(|[width, _]| width));
+        let is_paged = may_page && io::stdout().is_terminal();
         let mut ui = Self {
             out: Box::new(BufWriter::with_capacity(128 << 10, AutoStream::always(io::stdout()))),
             screen: Screen { markup: markup(AutoStream::choice(&io::stdout())), width },
             progress: bar.progress(),
             bar,
+            page_height: is_paged.then(|| size.map_or(usize::MAX, |[_, height]| height)),
             messages: markup(AutoStream::choice(&io::stderr())),
             status: 0,
         };
@@ -68,9 +75,31 @@ impl Ui {
         view: impl FnOnce(&T, &mut dyn Write, Screen) -> io::Result<()>,
     ) -> Outcome {
         self.bar.finish();
-        let written = if json { self.json(command, result) } else { view(result, &mut self.out, self.screen) };
+        let written = if json { self.json(command, result) } else { self.show(|out, screen| view(result, out, screen)) };
         errors.iter().for_each(|error| self.error(error));
         Ok(written?)
+    }
+
+    /// At a terminal, a view that is longer than the screen goes to the pager.
+    fn show(&mut self, view: impl FnOnce(&mut dyn Write, Screen) -> io::Result<()>) -> io::Result<()> {
+        let Some(height) = self.page_height else { return view(&mut self.out, self.screen) };
+        let mut text = Vec::new();
+        view(&mut text, self.screen)?;
+        match text.split(|&byte| byte == b'\n').nth(height) {
+            Some(_) => pager::show(LongLines::Wrap, &mut self.out, |out| out.write_all(&text)),
+            None => self.out.write_all(&text),
+        }
+    }
+
+    /// For a listing, which goes to the pager while it is made.
+    pub fn stream(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        if io::stdout().is_terminal() {
+            self.bar.finish();
+        }
+        match self.page_height {
+            Some(_) => pager::show(LongLines::Scroll, &mut self.out, write),
+            None => write(&mut self.out),
+        }
     }
 
     pub fn json<T: Serialize>(&mut self, command: &str, result: &T) -> io::Result<()> {
@@ -110,7 +139,7 @@ impl Ui {
 
     /// Advice for a person at a terminal.
     pub fn hint(&mut self, message: impl Display) {
-        if io::IsTerminal::is_terminal(&io::stderr()) {
+        if io::stderr().is_terminal() {
             self.message(NAME, "hint:", message);
         }
     }

@@ -22,4 +22,10 @@ impl Screen {
     pub fn paint(self, style: Style, text: impl Display) -> String {
         self.markup.paint(style, text)
     }
+
+    /// The same, broken into lines that fit.
+    pub fn paint_wrapped(self, style: Style, text: &str) -> String {
+        let lines = textwrap::wrap(text, self.width.unwrap_or(usize::MAX));
+        Vec::from_iter(lines.iter().map(|line| self.paint(style, line))).join("\n")
+    }
 }

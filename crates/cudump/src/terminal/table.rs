@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
+use cudump_core::names::ShortName;
 use cudump_core::style::{DIM, PLAIN};
 use cudump_core::wording::{cut, safe};
 use unicode_width::UnicodeWidthStr;
@@ -13,8 +14,12 @@ use super::screen::Screen;
 const GAP: usize = 2;
 /// A column is never cut to less.
 const MIN_WIDTH: usize = 20;
+/// Names shrink to this before a column with a finding goes.
+const ROOM_BESIDE_FINDINGS: usize = 30;
 /// In a pipe, a longer cell pushes its own row aside, and not all the others.
 const MAX_PADDED_WIDTH: usize = 160;
+/// What a kernel's name that is longer than that shrinks to.
+const LONG_NAME_WIDTH: usize = 100;
 
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
@@ -31,11 +36,40 @@ pub enum Column<'a> {
 pub struct Cell {
     text: String,
     style: Style,
+    /// The kernel that it names, which has better ways to shrink than a cut, and the text before and after that.
+    kernel: Option<Box<(ShortName, [String; 2])>>,
+    is_finding: bool,
 }
 
 impl Cell {
     pub fn styled(style: Style, text: impl Display) -> Self {
-        Self { text: safe(text), style }
+        Self { text: safe(text), style, kernel: None, is_finding: false }
+    }
+
+    /// Its column is the last to be dropped.
+    pub fn finding(style: Style, text: impl Display) -> Self {
+        Self { is_finding: true, ..Self::styled(style, text) }
+    }
+
+    pub fn kernel(style: Style, name: &ShortName, [before, after]: [&str; 2]) -> Self {
+        let shown = if name.whole.len() <= MAX_PADDED_WIDTH { name.whole.clone() } else { name.fit(LONG_NAME_WIDTH) };
+        let kernel = Some(Box::new((name.clone(), [before.into(), after.into()])));
+        Self { kernel, ..Self::styled(style, format_args!("{before}{shown}{after}")) }
+    }
+
+    /// For a table that has no column of IDs.
+    pub fn kernel_with_id(style: Style, name: &ShortName, id: &str) -> Self {
+        Self::kernel(style, name, ["", &if name.is_hard_to_type() { format!(" ({id})") } else { String::new() }])
+    }
+
+    fn fit(&self, width: usize) -> String {
+        match self.kernel.as_deref().filter(|_| self.text.width() > width) {
+            Some((name, [before, after])) => {
+                let name = name.fit(width.saturating_sub(before.width() + after.width()).max(1));
+                cut(&safe(format_args!("{before}{name}{after}")), width)
+            }
+            None => cut(&self.text, width),
+        }
     }
 }
 
@@ -83,7 +117,7 @@ impl<'a> Table<'a> {
                     line += &(" ".repeat(owed) + &lines.collect::<Vec<_>>().join(&format!("\n{:start$}", "")));
                     break;
                 }
-                let text = if screen.width.is_some() { cut(&cell.text, width) } else { cell.text.clone() };
+                let text = if screen.width.is_some() { cell.fit(width) } else { cell.text.clone() };
                 let padding = width.saturating_sub(text.width());
                 let before = if let Column::Right(_) = column { padding } else { 0 };
                 owed += before;
@@ -98,10 +132,15 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Leaves out the first of these columns, as many as it takes for names to get `room`. Returns those.
+    /// Leaves out the first of these columns, as many as it takes for names to get `room`. Returns those. One with a
+    /// finding goes last, and only if the table cannot fit otherwise.
     pub fn drop_to_fit<'t>(&mut self, titles: &'t [&'t str], room: usize, screen: Screen) -> Vec<&'t str> {
+        let has_finding = |title| self.index_of(title).is_some_and(|at| self.rows.iter().any(|row| row[at].is_finding));
+        let mut titles = Vec::from_iter(titles.iter().map(|&title| (has_finding(title), title)));
+        titles.sort_by_key(|&(has_finding, _)| has_finding);
         let mut dropped = Vec::new();
-        for &title in titles {
+        for (has_finding, title) in titles {
+            let room = if has_finding { room.min(ROOM_BESIDE_FINDINGS) } else { room };
             let widths = self.widths(Screen { width: None, ..screen });
             let needed = widths
                 .iter()
@@ -110,13 +149,17 @@ impl<'a> Table<'a> {
             if screen.width.is_none_or(|width| self.indent + needed.sum::<usize>() <= width + GAP) {
                 break;
             }
-            if let Some(index) = self.rows[0].iter().position(|cell| cell.text == title) {
+            if let Some(index) = self.index_of(title) {
                 self.columns.remove(index);
                 self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
                 dropped.push(title);
             }
         }
         dropped
+    }
+
+    fn index_of(&self, title: &str) -> Option<usize> {
+        self.rows[0].iter().position(|cell| cell.text == title)
     }
 
     fn widths(&self, screen: Screen) -> Vec<usize> {
@@ -155,6 +198,14 @@ mod tests {
         let screen = |width| Screen { width, ..Screen::default() };
         assert_eq!(table.drop_to_fit(&["second", "first"], 20, screen(None)), [""; 0]);
         assert_eq!(table.drop_to_fit(&["absent", "second", "first"], 20, screen(Some(27))), ["second"]);
+    }
+
+    #[test]
+    fn a_column_with_a_finding_goes_last() {
+        let mut table = Table::new([Column::Name("name"), Column::Left("first"), Column::Left("second")]);
+        table.row(["x".repeat(50).into(), Cell::finding(PLAIN, 1), 2.into()]);
+        let screen = Screen { width: Some(40), ..Screen::default() };
+        assert_eq!(table.drop_to_fit(&["first", "second"], 40, screen), ["second"]);
     }
 
     #[test]

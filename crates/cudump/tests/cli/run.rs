@@ -37,13 +37,18 @@ impl Folder {
             fs::write(PathBuf::from(seeds).join(format!("{:x}", xxhash_rust::xxh3::xxh3_64(&input))), input).unwrap();
         }
         let mut command = Command::new(env!("CARGO_BIN_EXE_cudump"));
-        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("CUDUMP_COMPAT");
+        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("CUDUMP_COMPAT").env_remove("COLUMNS");
         command
     }
 
     /// The folder's own path is left out of both streams.
     pub fn run(&self, line: &str) -> Run {
         self.run_as("", line)
+    }
+
+    /// As at a terminal of 100 columns.
+    pub fn run_narrow(&self, line: &str) -> Run {
+        self.finish(self.command(line).env("COLUMNS", "100"))
     }
 
     /// With the layouts of a release.

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
 
 use crate::build::{self, Entry, elf_object, fatbin};
 use crate::run::{Folder, SAMPLE, cuobjdump};
@@ -16,6 +17,7 @@ fn screen(line: &str, input: &[u8], attach: impl FnOnce(&mut Command, Stdio) -> 
     pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
     let name = pty::ptsname(&master, Vec::new()).unwrap();
     let terminal = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    tcsetwinsize(&terminal, Winsize { ws_row: 24, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
 
     let folder = Folder::with_input(input);
     let mut command = folder.command(&format!("{line} input"));
@@ -46,6 +48,18 @@ fn the_pager_is_a_command_for_the_shell() {
     assert_eq!(paged("sed -n '1,2 p'").lines().collect::<Vec<_>>(), whole.lines().take(2).collect::<Vec<_>>());
     assert_eq!(paged("LC_ALL=C tr a-z A-Z | cat"), whole.to_ascii_uppercase());
     assert!(whole.contains("registers") && paged("no-such-pager") == whole && paged("") == whole);
+}
+
+#[test]
+fn a_table_is_paged_only_if_it_is_longer_than_the_screen() {
+    let shown = |line: &str, kernels: usize| {
+        let names: Vec<_> = (0..kernels).map(|number| format!("k{number}")).collect();
+        let functions: Vec<_> = names.iter().map(|name| (name.as_str(), &build::NOP[..])).collect();
+        let cubin = build::cubin_of_class(true, 80, &functions);
+        screen(line, &cubin, |command, terminal| command.env("PAGER", "tr a-z A-Z").stdout(terminal))
+    };
+    assert!(shown("kernels", 30).contains("30 KERNELS") && shown("kernels", 3).contains("3 kernels"));
+    assert!(shown("kernels --no-pager", 30).contains("30 kernels"));
 }
 
 #[test]

@@ -1,32 +1,60 @@
 //! `cudump diff`: what a change did to the machine code.
 
+mod figures;
+mod hunks;
+mod markdown;
 mod mix;
 mod view;
 
 use std::path::PathBuf;
 
+use cudump_binary::Target;
 use cudump_core::Input;
-use cudump_core::diff::{Ignored, Options, diff, with_comparison};
+use cudump_core::code_name::parse_target;
+use cudump_core::diff::{Diff, Hunk, Ignored, Options, Regression, diff, with_comparison};
+use cudump_core::kernel::KernelSummary;
 use cudump_core::outcome::Outcome;
 
-use super::pager::Pager;
-use super::shared::{Json, KernelArguments, one_of};
+use self::markdown::Comment;
+use super::shared::{Json, KernelArguments, LaunchArguments, SourceArguments, one_of};
 use super::ui::Ui;
+use crate::terminal::Screen;
 
 /// Compare the kernels of two builds: first their figures, then their instructions
 ///
-/// Exits with 0 if they are the same, and with 1 if they differ. Addresses that only moved are ignored.
+/// Exits with 0 if they are the same, and with 1 if they differ; with --fail-on, only if they differ for the worse.
+/// Addresses that only moved are ignored.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cudump diff old.so new.so --summary
-  cudump diff old.cubin new.cubin -k softmax --ignore registers,scheduling")]
+  cudump diff old.cubin new.cubin -k softmax --ignore registers,scheduling
+  cudump diff lib.so -k gemm_v1 --new-kernel gemm_v2 --arch 90
+  cudump diff lib.so -k softmax --arch 80 --new-arch 90
+  cudump diff old.so new.so --fail-on more-spills,less-occupancy --format markdown")]
 pub struct Arguments {
     /// A binary, wheel, conda package or folder
     old: PathBuf,
-    /// The build to compare it with
-    new: PathBuf,
+    /// The build to compare it with [default with --new-kernel or --new-arch: the same file]
+    #[arg(required_unless_present_any = ["new_kernel", "new_arch"])]
+    new: Option<PathBuf>,
     #[command(flatten)]
     kernels: KernelArguments,
+    /// Compare the kernel of -k with this one
+    #[arg(long, value_name = "PATTERN")]
+    new_kernel: Option<String>,
+    /// Compare the code for --arch with that for this architecture
+    #[arg(long, value_name = "ARCH", value_parser = parse_target)]
+    new_arch: Option<Target>,
+    /// Exit with 1 only for these changes
+    #[arg(long, value_name = "CHANGE", value_delimiter = ',', value_parser = one_of::<Regression>())]
+    fail_on: Vec<Regression>,
+    #[command(flatten)]
+    launch: LaunchArguments,
+    #[command(flatten)]
+    source: SourceArguments,
+    /// With markdown, the output is the comment of a pull request
+    #[arg(long, default_value = "text", conflicts_with = "json")]
+    format: Format,
     /// Ignore which registers hold the values, or stalls, barriers and reuse flags (but not the order of instructions)
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of::<Ignored>())]
     ignore: Vec<Ignored>,
@@ -41,35 +69,72 @@ pub struct Arguments {
     top: usize,
     #[command(flatten)]
     json: Json,
-    #[command(flatten)]
-    pager: Pager,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
-    let mut options = Options::default();
-    (options.query, options.ignore) = (arguments.kernels.query(), arguments.ignore);
-    (options.hunks, options.context) = (!arguments.summary, arguments.context);
-    let (old, new) = (Input::from_argument(&arguments.old), Input::from_argument(&arguments.new));
-    let (progress, screen) = (ui.progress.clone(), ui.screen);
+    let (options, sources) = (arguments.options(), arguments.source.texts()?);
+    let [old, new] = [&arguments.old, arguments.new.as_ref().unwrap_or(&arguments.old)].map(|path| Input::from_argument(path));
+    let (progress, screen, has_gates) = (ui.progress.clone(), ui.screen, !options.fail_on.is_empty());
+    let passes = |diff: &Diff| if has_gates { diff.regressions.is_empty() } else { diff.same };
     if arguments.json.json {
         let diff = diff(&old, &new, &options, &progress);
-        ui.answer(diff.same);
+        ui.answer(passes(&diff));
         return ui.present("diff", arguments.json, &diff, &diff.errors, |_, _, _| Ok(()));
     }
+    let top = if arguments.top == 0 { usize::MAX } else { arguments.top };
     let (written, errors) = with_comparison([&old, &new], &options, &progress, |comparison| {
         let diff = comparison.compare(false);
-        ui.answer(diff.same);
+        let with_hunks = if options.hunks { &diff.changed[..] } else { &[] };
+        ui.answer(passes(&diff));
         ui.bar.finish();
-        arguments.pager.show(ui, |out| {
-            let top = if arguments.top == 0 { usize::MAX } else { arguments.top };
+        if arguments.format == Format::Markdown {
+            let mut comment = Comment::new(&diff, has_gates, comparison.has_failed(), top);
+            let prepare = |kernel: &KernelSummary, its_hunks: &[Hunk]| {
+                let title = format!("{}, {}", kernel.name.short(), kernel.site.target);
+                (title, hunks::hunks(kernel, its_hunks, sources.as_ref(), Screen::default()))
+            };
+            comparison.each_change(with_hunks, prepare, |(title, text)| {
+                comment.add_hunks(&title, &text);
+                Ok(())
+            })?;
+            return ui.out.write_all(comment.finish().as_bytes());
+        }
+        ui.stream(|out| {
             view::write_summary(&diff, comparison.has_failed(), top, out, screen)?;
-            if !options.hunks {
-                return Ok(());
-            }
-            let write = |text: String| out.write_all(text.as_bytes());
-            comparison.each_change(&diff, |kernel, hunks| view::hunks(kernel, hunks, screen), write)
-        })
+            let prepare = |kernel: &_, its_hunks: &_| hunks::hunks(kernel, its_hunks, sources.as_ref(), screen);
+            comparison.each_change(with_hunks, prepare, |text| out.write_all(text.as_bytes()))?;
+            if has_gates { view::write_verdict(&diff, comparison.has_failed(), out, screen) } else { Ok(()) }
+        })?;
+        way_to_pair(&diff).into_iter().for_each(|note| ui.note(note));
+        Ok(())
     });
     errors.iter().for_each(|error| ui.error(error));
     Ok(written?)
+}
+
+impl Arguments {
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        (options.query, options.ignore, options.fail_on) = (self.kernels.query(), self.ignore.clone(), self.fail_on.clone());
+        (options.hunks, options.context, options.launch) = (!self.summary, self.context, self.launch.shape());
+        (options.new_name, options.new_arch) = (self.new_kernel.clone(), self.new_arch);
+        options
+    }
+}
+
+/// Where no kernel has a counterpart, the user most likely meant two that differ in name or target.
+fn way_to_pair(diff: &Diff) -> Option<String> {
+    let has_pairs = diff.targets.iter().any(|totals| totals.unchanged + totals.changed > 0);
+    let (old, new) = diff.removed.first().zip(diff.added.last()).filter(|_| !has_pairs)?;
+    let (targets, ids) = ([&old.site.target, &new.site.target], [&old.name.id, &new.name.id]);
+    Some(match targets[0] == targets[1] {
+        true => format!("no kernel is in both; to compare two by their names or IDs, add -k {} --new-kernel {}", ids[0], ids[1]),
+        false => format!("no kernel is in both; to compare two targets, add --arch {} --new-arch {}", targets[0], targets[1]),
+    })
 }

@@ -1,25 +1,24 @@
-//! The summary of a diff, and its hunks.
+//! The summary of a diff, and the verdict of its gates.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
 use cudump_core::bytes::Bytes;
-use cudump_core::diff::{Change, ChangeKind, Diff, TargetTotals};
-use cudump_core::diff::{Hunk, Side};
+use cudump_core::diff::{Change, Diff, TargetTotals};
 use cudump_core::kernel::KernelSummary;
-use cudump_core::style::{BOLD, DIM, GOOD, LABEL, NAME, PLAIN};
+use cudump_core::names::{ShortNames, id_of};
+use cudump_core::style::{BAD, BOLD, DIM, GOOD, NAME};
 use cudump_core::wording::{count, grouped, list};
 
+use super::figures::{self, Figure, Trend, growth, mix, warps};
+use super::hunks::WORSE;
 use super::mix::{ClassChange, class_changes};
-use crate::terminal::Column::{Left, Name, Right};
+use crate::cli::kernels::view::offenders;
+use crate::terminal::Column::{Left, Name, Right, Words};
 use crate::terminal::{Cell, Screen, Table};
 
-const WORSE: Style = AnsiColor::Red.on_default();
 const WIDE_SCREEN: usize = 140;
 const NAME_WIDTH: usize = 36;
-const NOTE_COLUMN: usize = 52;
 
 pub fn write_summary(diff: &Diff, has_failed: bool, top: usize, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let total = |count: fn(&TargetTotals) -> usize| diff.targets.iter().map(count).sum::<usize>();
@@ -41,15 +40,14 @@ pub fn write_summary(diff: &Diff, has_failed: bool, top: usize, out: &mut dyn Wr
             targets.entry((&kernel.name.brief, &kernel.name.mangled)).or_default().push(&kernel.site.target);
         }
         let mut table = Table::new([Name(""), Name("")]).indented(2);
-        targets
-            .iter()
-            .take(top)
-            .for_each(|(name, targets)| table.row([Cell::styled(NAME, name.0), list(targets).into()]));
+        let names = ShortNames::new(targets.keys().take(top).map(|name| name.1));
+        for ((_, mangled), targets) in targets.iter().take(top) {
+            table.row([Cell::kernel_with_id(NAME, names.of(mangled), &id_of(mangled)), list(targets).into()]);
+        }
         section(title, &table, targets.len(), top, out, screen)?;
     }
     if !diff.changed.is_empty() {
-        let mut changed: Vec<_> = diff.changed.iter().collect();
-        changed.sort_by_key(|change| Reverse(weight(change)));
+        let changed = figures::by_weight(&diff.changed);
         section(
             &format!("changed{}", trends(&diff.changed)),
             &changes(&changed[..top.min(changed.len())], screen),
@@ -60,6 +58,17 @@ pub fn write_summary(diff: &Diff, has_failed: bool, top: usize, out: &mut dyn Wr
         )?;
     }
     Ok(())
+}
+
+pub fn write_verdict(diff: &Diff, has_failed: bool, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    match diff.regressions.len() {
+        0 if has_failed => Ok(()),
+        0 => writeln!(out, "\n{} no regression", screen.paint(GOOD, "passed:")),
+        failed => {
+            writeln!(out, "\n{} {}", screen.paint(BAD, "failed:"), count(failed, "regression"))?;
+            offenders(&diff.regressions).indented(2).write(out, screen)
+        }
+    }
 }
 
 fn section(
@@ -95,10 +104,11 @@ fn targets(targets: &[TargetTotals]) -> Table<'static> {
         let (size, verdict) = match (totals.old_code_size, totals.new_code_size) {
             (0, new) => (new, "only in the new".into()),
             (old, 0) => (old, "only in the old".into()),
-            (old, new) => (new, growth(old, new)),
+            (old, new) => (new, cell(growth(old, new))),
         };
         let counts = [totals.unchanged, totals.changed, totals.added, totals.removed].map(number);
-        table.row([Cell::styled(NAME, &totals.target)].into_iter().chain(counts).chain([Bytes(size).into(), verdict]));
+        let target = figures::targets(totals.old_target.as_ref().unwrap_or(&totals.target), &totals.target);
+        table.row([Cell::styled(NAME, target)].into_iter().chain(counts).chain([Bytes(size).into(), verdict]));
     }
     table
 }
@@ -128,131 +138,42 @@ fn trends(changed: &[Change]) -> String {
     if changed.len() < 2 || trends.is_empty() { String::new() } else { format!(": {trends}") }
 }
 
-fn warps(kernel: &KernelSummary) -> u64 {
-    kernel.occupancy.as_ref().map_or(0, |occupancy| occupancy.percent())
-}
-
-/// What is most likely to change the speed comes first.
-fn weight(Change { old, new, kind, .. }: &Change) -> impl Ord {
-    let gains_costly_class = class_changes(old, new).iter().any(|class| class.is_new && class.is_costly());
-    let is_recast = old.stub != new.stub || old.tensor_cores != new.tensor_cores || gains_costly_class;
-    let spills = old.spilled_bytes().abs_diff(new.spilled_bytes());
-    (
-        is_recast,
-        spills,
-        warps(old).abs_diff(warps(new)),
-        old.registers.abs_diff(new.registers),
-        old.code_size.abs_diff(new.code_size),
-        *kind,
-    )
-}
-
 fn changes(changes: &[&Change], screen: Screen) -> Table<'static> {
-    type Figure = fn(&KernelSummary) -> u64;
-    let figures: [(&str, Figure, bool); 9] = [
-        ("regs", |kernel| kernel.registers.into(), true),
-        ("spill bytes", KernelSummary::spilled_bytes, true),
-        ("spill to shared", |kernel| kernel.shared_spills.total(), true),
-        ("shared", |kernel| kernel.shared, true),
-        ("dynamic", |kernel| kernel.dynamic_shared.unwrap_or(0), true),
-        ("stack", |kernel| kernel.stack.unwrap_or(0), true),
-        ("threads", |kernel| kernel.required_block_size.or(kernel.max_block_size).unwrap_or(0).into(), false),
-        ("cluster", |kernel| kernel.cluster_size.unwrap_or(0).into(), false),
-        ("occupancy %", warps, false),
-    ];
-    let figures: Vec<_> = figures
-        .into_iter()
-        .filter(|figure| changes.iter().any(|change| figure.1(&change.old) != figure.1(&change.new)))
-        .collect();
-    let columns = [Name("kernel"), Left("target")].into_iter().chain(figures.iter().map(|figure| Right(figure.0)));
-    let mut table = Table::new(columns.chain([Right("code"), Left("instructions")])).indented(2);
+    let figures = Figure::changed_in(changes);
+    let columns = [Name("kernel"), Left("target")].into_iter().chain(figures.iter().map(|figure| Right(figure.title)));
+    let mut table = Table::new(columns.chain([Right("code"), Words("instructions")])).indented(2);
     let classes = if screen.width.is_some_and(|width| width < WIDE_SCREEN) { 1 } else { 3 };
+    let compared = changes.iter().flat_map(|change| [&change.old, &change.new].into_iter().skip(usize::from(!is_renamed(change))));
+    let names = ShortNames::new(compared.map(|kernel| kernel.name.mangled.as_str()));
     for change @ Change { old, new, .. } in changes {
-        let cells = figures.iter().map(|&(title, figure, is_cost)| {
-            let spell = |kernel: &KernelSummary| match title {
-                "spill bytes" if kernel.spills_estimated => format!("~{}", figure(kernel)),
-                "dynamic" if kernel.dynamic_shared.is_none() => "?".into(),
-                "occupancy %" if kernel.dynamic_shared.is_none() => format!("≤{}", figure(kernel)),
-                _ => figure(kernel).to_string(),
-            };
-            match figure(old) == figure(new) {
-                true if spell(new).trim_start_matches('~') == "0" => Cell::styled(DIM, "-"),
-                true => Cell::styled(DIM, spell(new)),
-                false => Cell::styled(
-                    if (figure(new) > figure(old)) == is_cost { WORSE } else { GOOD },
-                    format!("{} → {}", spell(old), spell(new)),
-                ),
+        let name = match is_renamed(change) {
+            true => {
+                let [old, new] = [old, new].map(|kernel| names.of(&kernel.name.mangled).fit(NAME_WIDTH));
+                Cell::styled(NAME, format_args!("{old} → {new}"))
             }
-        });
-        let start = [Cell::styled(NAME, &new.name.brief), new.site.target.as_str().into()];
-        table.row(
-            start.into_iter().chain(cells).chain([growth(old.code_size, new.code_size), mix(change, classes).into()]),
-        );
+            false => Cell::kernel_with_id(NAME, names.of(&new.name.mangled), &new.name.id),
+        };
+        let start = [name, figures::targets(&old.site.target, &new.site.target).into()];
+        let cells = figures.iter().map(|figure| cell(figure.describe(change)));
+        let end = [cell(growth(old.code_size, new.code_size)), mix(change, classes).into()];
+        table.row(start.into_iter().chain(cells).chain(end));
     }
     let is_notable = |change: &&Change| class_changes(&change.old, &change.new).iter().any(ClassChange::is_notable);
-    let mut spare = vec!["stack", "code", "instructions", "shared"];
+    let mut spare = vec!["code", "stack", "threads", "instructions", "shared"];
     spare.retain(|&title| title != "instructions" || !changes.iter().any(is_notable));
     table.drop_to_fit(&spare, NAME_WIDTH, screen);
     table
 }
 
-fn growth(old: u64, new: u64) -> Cell {
-    let percent = 100.0 * (new as f64 - old as f64) / old.max(1) as f64;
-    if old == new {
-        Cell::styled(DIM, "=")
-    } else {
-        Cell::styled(if new > old { WORSE } else { GOOD }, format!("{percent:+.1}%"))
-    }
+fn is_renamed(change: &Change) -> bool {
+    change.old.name.brief != change.new.name.brief
 }
 
-fn mix(Change { old, new, kind, removed_instructions, added_instructions, .. }: &Change, most: usize) -> String {
-    let moves = class_changes(old, new);
-    let shown = most.max(moves.iter().filter(|change| change.is_notable()).count());
-    let describe = |ClassChange { class, difference, is_new }: &ClassChange| {
-        format!("{difference:+} {class}{}", if *is_new { " (new)" } else { "" })
+fn cell((text, trend): (String, Trend)) -> Cell {
+    let style = match trend {
+        Trend::Same => DIM,
+        Trend::Better => GOOD,
+        Trend::Worse => return Cell::finding(WORSE, text),
     };
-    match kind {
-        _ if old.stub != new.stub => if new.stub { "now a stub" } else { "was a stub" }.into(),
-        ChangeKind::Scheduling => "only scheduling".into(),
-        ChangeKind::Registers => "only registers".into(),
-        ChangeKind::Resources => "the same operations".into(),
-        ChangeKind::Instructions if moves.is_empty() => {
-            format!("{} differ, same mix", removed_instructions.max(added_instructions))
-        }
-        ChangeKind::Instructions => {
-            list(moves.iter().take(shown).map(describe).chain((moves.len() > shown).then(|| "…".into())))
-        }
-    }
-}
-
-pub fn hunks(kernel: &KernelSummary, hunks: &[Hunk], screen: Screen) -> String {
-    let mut out = String::new();
-    for hunk in hunks {
-        let title = format!("@@ {}  {}", kernel.name.brief, kernel.site.target);
-        let place = screen.paint(DIM, format_args!("module {}", kernel.site.module));
-        out += &format!("\n{}  {place}\n", screen.paint(NAME.bold(), title));
-        for line in &hunk.lines {
-            let (sign, style) = match (line.old_address, line.new_address) {
-                (_, None) => ('-', WORSE),
-                (None, _) => ('+', GOOD),
-                _ => (' ', PLAIN),
-            };
-            if let Some(label) = &line.label {
-                let sign = match line.label_only_in {
-                    Some(Side::Old) => screen.paint(WORSE, '-'),
-                    Some(Side::New) => screen.paint(GOOD, '+'),
-                    None => " ".into(),
-                };
-                out += &format!("{sign}      {}\n", screen.paint(LABEL, format_args!("{label}:")));
-            }
-            let address = line.new_address.or(line.old_address).unwrap_or(0);
-            screen.markup.push(style, &format!("{sign}{address:04x}    {}", line.text), &mut out);
-            if !line.note.is_empty() {
-                out += &" ".repeat(NOTE_COLUMN.saturating_sub(line.text.len()).max(2));
-                screen.markup.push(DIM, &format!("// {}", line.note), &mut out);
-            }
-            out.push('\n');
-        }
-    }
-    out
+    Cell::styled(style, text)
 }

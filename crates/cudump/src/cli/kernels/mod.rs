@@ -1,12 +1,34 @@
 //! `cudump kernels`: the figures of each kernel, and gates on them.
 
-mod view;
+pub mod view;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use cudump_core::kernels::{Flaw, Options, Order, Requirement, kernels};
 use cudump_core::outcome::Outcome;
 
 use super::shared::{InputArguments, Json, KernelArguments, LaunchArguments, one_of};
 use super::ui::Ui;
+
+/// For each order, its heading in the table and its other spellings.
+const HEADINGS: [(Order, &[&str]); 17] = [
+    (Order::Name, &["kernel", "name"]),
+    (Order::Id, &["id"]),
+    (Order::Target, &["target"]),
+    (Order::Registers, &["regs", "registers"]),
+    (Order::Shared, &["shared"]),
+    (Order::Dynamic, &["dynamic"]),
+    (Order::Stack, &["stack"]),
+    (Order::Spills, &["spill", "spill st/ld", "spills"]),
+    (Order::SubroutineSpills, &["in-subs", "in subs"]),
+    (Order::SharedSpills, &["spill-to-shared", "spill to shared"]),
+    (Order::OtherLocal, &["other-local", "other local"]),
+    (Order::Size, &["code", "size"]),
+    (Order::Mix, &["mix"]),
+    (Order::Tensor, &["tensor"]),
+    (Order::Block, &["block"]),
+    (Order::Occupancy, &["occupancy", "limited by"]),
+    (Order::File, &["file", "module"]),
+];
 
 /// List kernels with their registers, memory, spills, instruction mix and occupancy
 ///
@@ -24,8 +46,8 @@ pub struct Arguments {
     /// Include the device functions that were not inlined or placed within a kernel
     #[arg(long)]
     functions: bool,
-    /// The order: the worst or largest first
-    #[arg(long, value_name = "COLUMN", default_value = "name", value_parser = one_of::<Order>())]
+    /// The heading of the column to sort by: the worst or largest first
+    #[arg(long, value_name = "COLUMN", default_value = "kernel", value_parser = heading())]
     sort: Order,
     #[command(flatten)]
     launch: LaunchArguments,
@@ -54,4 +76,10 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     ui.present("kernels", arguments.json, &kernels, &kernels.errors, |kernels, out, screen| {
         view::write(kernels, has_gates, out, screen)
     })
+}
+
+fn heading() -> impl TypedValueParser<Value = Order> {
+    let values = HEADINGS.map(|(_, names)| PossibleValue::new(names[0]).aliases(&names[1..]));
+    let order = |name: String| HEADINGS.into_iter().find(|heading| heading.1.contains(&&*name));
+    PossibleValuesParser::new(values).map(move |name| order(name).map(|heading| heading.0).unwrap_or_default())
 }

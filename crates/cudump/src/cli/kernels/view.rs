@@ -1,13 +1,14 @@
 //! The table of kernels, and the verdict of the gates.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use cudump_core::bytes::Bytes;
 use cudump_core::gpus::{Limit, Occupancy};
 use cudump_core::kernel::{KernelSummary, Traffic};
-use cudump_core::kernels::Kernels;
+use cudump_core::kernels::{Kernels, Offender};
+use cudump_core::names::ShortNames;
 use cudump_core::style::{BAD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, list};
 
@@ -16,9 +17,13 @@ use crate::terminal::{Cell, Screen, Table};
 
 /// A narrower terminal has room for the largest class alone.
 const WIDE_SCREEN: usize = 160;
-/// These give way, in this order, to keep that much of the names.
-const SPARE_COLUMNS: [&str; 7] = ["other local", "mix", "code", "stack", "block", "shared", "dynamic"];
-const NAME_WIDTH: usize = 36;
+/// These give way, in this order, to keep that much of the names. The first goes only if all rows have the same.
+const SPARE_COLUMNS: [&str; 14] = [
+    "target", "mix", "code", "block", "module", "dynamic", "shared", "stack", "limited by", "other local",
+    "spill to shared", "tensor", "in subs", SPILLS,
+];
+const SPILLS: &str = "spill st/ld";
+const NAME_WIDTH: usize = 44;
 
 type Fill<'a> = &'a dyn Fn(&KernelSummary) -> Cell;
 
@@ -30,16 +35,7 @@ pub fn write(result: &Kernels, has_gates: bool, out: &mut dyn Write, screen: Scr
     if !has_gates {
         return table(kernels, out, screen);
     }
-    let mut table = Table::new([Name(""), Left(""), Left(""), Name("")]);
-    for offender in &result.offenders {
-        table.row([
-            Cell::styled(NAME, &offender.name.brief),
-            offender.site.target.as_str().into(),
-            offender.reason.as_str().into(),
-            Cell::styled(DIM, &offender.site),
-        ]);
-    }
-    table.write(out, screen)?;
+    offenders(&result.offenders).write(out, screen)?;
     let failed: HashSet<_> = result.offenders.iter().map(|offender| (&offender.name.mangled, &offender.site)).collect();
     match failed.len() {
         0 if result.errors.is_empty() => {
@@ -50,12 +46,19 @@ pub fn write(result: &Kernels, has_gates: bool, out: &mut dyn Write, screen: Scr
     }
 }
 
+pub fn offenders(offenders: &[Offender]) -> Table<'static> {
+    let names = ShortNames::new(offenders.iter().map(|offender| offender.name.mangled.as_str()));
+    let mut table = Table::new([Name(""), Left(""), Name(""), Name("")]);
+    for Offender { name, site, reason, .. } in offenders {
+        let kernel = Cell::kernel_with_id(NAME, names.of(&name.mangled), &name.id);
+        table.row([kernel, site.target.as_str().into(), reason.into(), Cell::styled(DIM, site)]);
+    }
+    table
+}
+
 fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let any = |has: fn(&KernelSummary) -> bool| kernels.iter().any(has);
-    let mut spellings: HashMap<&str, HashSet<&str>> = HashMap::new();
-    for kernel in kernels {
-        spellings.entry(&kernel.name.brief).or_default().insert(&kernel.name.demangled);
-    }
+    let names = ShortNames::new(kernels.iter().map(|kernel| kernel.name.mangled.as_str()));
     let mut identities = HashSet::new();
     let has_repeats = !kernels
         .iter()
@@ -63,19 +66,17 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
     let has_files = kernels.iter().any(|kernel| kernel.site.file != kernels[0].site.file);
     let classes = if screen.width.is_some_and(|width| width < WIDE_SCREEN) { 1 } else { 3 };
 
-    let name = |kernel: &KernelSummary| {
-        let is_overloaded = spellings[&*kernel.name.brief].len() > 1;
-        let name = if is_overloaded { &kernel.name.demangled } else { &kernel.name.brief };
-        match kernel.stub {
-            true => Cell::styled(DOUBTFUL, format_args!("{name} [stub]")),
-            false => Cell::styled(if kernel.kernel { NAME } else { PLAIN }, name),
-        }
+    let name = |kernel: &KernelSummary| match kernel.stub {
+        true => Cell::kernel(DOUBTFUL, names.of(&kernel.name.mangled), ["", " [stub]"]),
+        false => Cell::kernel(if kernel.kernel { NAME } else { PLAIN }, names.of(&kernel.name.mangled), ["", ""]),
     };
+    let has_ids = kernels.iter().any(|kernel| names.of(&kernel.name.mangled).is_hard_to_type());
     let module = |kernel: &KernelSummary| {
         format!("{}{}", kernel.site.module, if kernel.site.relocatable { "r" } else { "" }).into()
     };
-    let columns: [(_, bool, Fill<'_>); 17] = [
+    let columns: [(_, bool, Fill<'_>); 19] = [
         (Name("kernel"), true, &name),
+        (Left("id"), has_ids, &|kernel| Cell::styled(DIM, &kernel.name.id)),
         (Left("target"), true, &|kernel| kernel.site.target.as_str().into()),
         (Right("regs"), true, &registers),
         (Right("shared"), true, &|kernel| bytes(kernel.shared)),
@@ -83,7 +84,7 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
             kernel.dynamic_shared.map_or(Cell::styled(DOUBTFUL, "?"), bytes)
         }),
         (Right("stack"), true, &|kernel| kernel.stack.map_or(Cell::styled(DOUBTFUL, "open"), bytes)),
-        (Right("spill st/ld"), true, &|kernel| spills(kernel.spills, kernel.spills_estimated)),
+        (Right(SPILLS), true, &|kernel| spills(kernel.spills, kernel.spills_estimated)),
         (Right("in subs"), any(|kernel| kernel.subroutine_spills.total() > 0), &|kernel| {
             spills(kernel.subroutine_spills, kernel.spills_estimated)
         }),
@@ -96,26 +97,31 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
         (Right("code"), true, &|kernel| Bytes(kernel.code_size).into()),
         (Left("mix"), true, &|kernel| mix(kernel, classes)),
         (Left("tensor"), any(|kernel| !kernel.tensor_cores.is_empty()), &|kernel| {
-            Cell::styled(GOOD, list(&kernel.tensor_cores))
+            Cell::finding(GOOD, list(&kernel.tensor_cores))
         }),
         (Right("block"), true, &|kernel| {
             kernel.occupancy.as_ref().map_or("".into(), |occupancy| occupancy.block_size.into())
         }),
-        (Left("occupancy"), true, &|kernel| kernel.occupancy.as_ref().map_or("".into(), occupancy)),
+        (Right("occupancy"), true, &|kernel| kernel.occupancy.as_ref().map_or("".into(), occupancy)),
+        (Left("limited by"), any(|kernel| !limits(kernel).is_empty()), &|kernel| limits(kernel).into()),
         (Right("module"), has_repeats, &module),
         (Name("file"), has_files, &|kernel| Cell::styled(DIM, &kernel.site.file)),
     ];
     let columns: Vec<_> = columns.into_iter().filter(|column| column.1).collect();
     let mut table = Table::new(columns.iter().map(|column| column.0));
     kernels.iter().for_each(|kernel| table.row(columns.iter().map(|column| column.2(kernel))));
-    let dropped = table.drop_to_fit(&SPARE_COLUMNS, NAME_WIDTH, screen);
+    let has_targets = kernels.iter().any(|kernel| kernel.site.target != kernels[0].site.target);
+    let mut dropped = table.drop_to_fit(&SPARE_COLUMNS[usize::from(has_targets)..], NAME_WIDTH, screen);
     table.write(out, screen)?;
 
     let counted = |has: fn(&&KernelSummary) -> bool, what| {
         Some(kernels.iter().filter(has).count()).filter(|&some| some > 0).map(|some| format!("{some} {what}"))
     };
+    let target = (dropped.first() == Some(&"target")).then(|| format!(" for {}", kernels[0].site.target));
+    dropped.retain(|&title| title != "target");
+    let noun = if any(|kernel| !kernel.kernel) { "function" } else { "kernel" };
     let totals = [
-        Some(count(kernels.len(), if any(|kernel| !kernel.kernel) { "function" } else { "kernel" })),
+        Some(count(kernels.len(), noun) + &target.unwrap_or_default()),
         counted(|kernel| kernel.spilled_bytes() > 0, "with spills"),
         counted(|kernel| kernel.shared_spills.total() > 0, "with spills to shared memory"),
         counted(|kernel| !kernel.tensor_cores.is_empty(), "on tensor cores"),
@@ -126,12 +132,10 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
     } else {
         ""
     };
-    writeln!(
-        out,
-        "\n{}",
-        screen.paint(DIM, format_args!("{}. Memory is in bytes.{estimates}", list(totals.iter().flatten())))
-    )?;
+    let totals = format!("{}. Memory is in bytes.{estimates}", list(totals.iter().flatten()));
+    writeln!(out, "\n{}", screen.paint_wrapped(DIM, &totals))?;
     let legend = [
+        (has_ids, "-k takes an id. Square brackets hold only the template arguments in which kernels differ."),
         (
             any(|kernel| kernel.dynamic_shared.is_none()),
             "? and ≤: it may use dynamic shared memory of unknown size, so occupancy is an upper bound. \
@@ -143,14 +147,11 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
         ),
     ];
     for (_, text) in legend.into_iter().filter(|&(is_needed, _)| is_needed) {
-        writeln!(out, "{}", screen.paint(DIM, text))?;
+        writeln!(out, "{}", screen.paint_wrapped(DIM, text))?;
     }
     if !dropped.is_empty() {
-        writeln!(
-            out,
-            "{}",
-            screen.paint(DIM, format_args!("A pipe or a wider terminal also gets: {}.", list(dropped)))
-        )?;
+        let text = format!("A pipe or a wider terminal also gets: {}.", list(dropped));
+        writeln!(out, "{}", screen.paint_wrapped(DIM, &text))?;
     }
     Ok(())
 }
@@ -174,7 +175,7 @@ fn traffic(Traffic { stores, loads }: Traffic, is_estimate: bool, style: anstyle
     match (stores + loads, is_estimate) {
         (0, false) => Cell::styled(DIM, "-"),
         (0, true) => Cell::styled(DIM, "~0"),
-        _ => Cell::styled(style, format_args!("{}{stores}/{loads}", if is_estimate { "~" } else { "" })),
+        _ => Cell::finding(style, format_args!("{}{stores}/{loads}", if is_estimate { "~" } else { "" })),
     }
 }
 
@@ -186,16 +187,18 @@ fn mix(kernel: &KernelSummary, classes: usize) -> Cell {
 }
 
 fn occupancy(occupancy: &Occupancy) -> Cell {
-    let limits =
-        occupancy.limited_by.iter().filter(|_| occupancy.warps < occupancy.max_warps).map(|limit| match limit {
-            Limit::Registers => "registers",
-            Limit::SharedMemory => "shared",
-            Limit::Barriers => "barriers",
-            Limit::Blocks => "blocks",
-            Limit::Warps => "block size",
-            Limit::LaunchBounds => "launch bounds",
-        });
     let bound = if occupancy.is_upper_bound { "≤" } else { "" };
-    let text = format!("{:>4} {}", format!("{bound}{}%", occupancy.percent()), list(limits));
-    Cell::styled(if occupancy.blocks == 0 { BAD } else { PLAIN }, text.trim_end())
+    Cell::styled(if occupancy.blocks == 0 { BAD } else { PLAIN }, format_args!("{bound}{}%", occupancy.percent()))
+}
+
+fn limits(kernel: &KernelSummary) -> String {
+    let occupancy = kernel.occupancy.iter().filter(|occupancy| occupancy.warps < occupancy.max_warps);
+    list(occupancy.flat_map(|occupancy| &occupancy.limited_by).map(|limit| match limit {
+        Limit::Registers => "registers",
+        Limit::SharedMemory => "shared",
+        Limit::Barriers => "barriers",
+        Limit::Blocks => "blocks",
+        Limit::Warps => "block size",
+        Limit::LaunchBounds => "launch bounds",
+    }))
 }

@@ -213,7 +213,9 @@ impl View<'_> {
         let mut table = Table::new([Name(""), Left("")]).indented(4);
         let cut = |name: &str| Cell::from(if self.all { name.into() } else { cut(name, NAME_WIDTH) });
         if self.all || kernels.len() <= room {
-            kernels.iter().for_each(|kernel| table.row([cut(&names::demangle_briefly(&kernel.mangled))]));
+            let short = names::ShortNames::new(kernels.iter().map(|kernel| kernel.mangled.as_str()));
+            let width = if self.all { usize::MAX } else { NAME_WIDTH };
+            kernels.iter().for_each(|kernel| table.row([short.of(&kernel.mangled).fit(width).into()]));
             return table.write(self.out, self.screen);
         }
         let mut templates = IndexMap::<_, usize>::new();

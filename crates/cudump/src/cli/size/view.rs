@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use cudump_binary::Target;
 use cudump_core::bytes::Bytes;
-use cudump_core::names;
+use cudump_core::names::{self, ShortNames};
 use cudump_core::size::{
     Amount, Breakdown, DEBUG_INFORMATION, Dimension, Duplicate, DuplicateKind, RELOCATABLE, Row, SHARED, Savings,
     Sizes, TargetSaving,
@@ -137,16 +137,21 @@ impl View<'_> {
         let shown =
             if rows.len() <= top.saturating_add(1) && self.top.is_none() { rows.len() } else { top.min(rows.len()) };
         let indent = "  ".repeat(level);
+        let short = ShortNames::new(rows[..shown].iter().filter_map(|row| Some(row.mangled.first()?.as_str())));
         for row in &rows[..shown] {
             let (name, style) = match (&row.mangled[..], row.instances) {
-                ([mangled, ..], _) => (names::demangle_briefly(mangled).into_owned(), PLAIN),
+                ([_, ..], _) => (String::new(), PLAIN),
                 (_, Some(instances @ 2..)) => (format!("{} ×{}", row.name, grouped(instances)), PLAIN),
                 _ if row.name == RELOCATABLE => (format!("{} (--all)", row.name), DIM),
                 _ if row.name.starts_with('[') => (row.name.clone(), DIM),
                 _ => (row.name.clone(), PLAIN),
             };
             let style = if style == PLAIN && level + 1 < by.len() { NAME } else { style };
-            table.row(self.line(Cell::styled(style, format_args!("{indent}{name}")), PLAIN, row.amount, row.old));
+            let name = match row.mangled.first() {
+                Some(mangled) => Cell::kernel(style, short.of(mangled), [&indent, ""]),
+                None => Cell::styled(style, format_args!("{indent}{name}")),
+            };
+            table.row(self.line(name, PLAIN, row.amount, row.old));
             if !row.rows.is_empty() {
                 self.rows(table, &row.rows, by, level + 1);
             }
@@ -178,6 +183,7 @@ impl View<'_> {
     fn duplicates(&self, duplicates: &[Duplicate]) -> Option<Table<'static>> {
         let mut table = Table::new([Name("duplicates waste")].into_iter().chain(self.columns()).chain([Left("")]));
         let shown = self.top.unwrap_or(DUPLICATES_SHOWN).min(duplicates.len());
+        let short = ShortNames::new(duplicates[..shown].iter().map(|duplicate| duplicate.mangled[0].as_str()));
         for duplicate in &duplicates[..shown] {
             let files = duplicate.places.chunk_by(|a, b| a.file == b.file).count();
             let what = match (duplicate.kind, duplicate.names.len()) {
@@ -186,8 +192,8 @@ impl View<'_> {
                 (DuplicateKind::Identical, 1) => format!("same code in {}", count(duplicate.copies, "module")),
                 (DuplicateKind::Identical, names) => format!("same code as {}", count(names - 1, "other")),
             };
-            let name = names::demangle_briefly(&duplicate.mangled[0]);
-            table.row([vec![name.into()], self.cells(PLAIN, duplicate.wasted, None), vec![what.into()]].concat());
+            let name = Cell::kernel(PLAIN, short.of(&duplicate.mangled[0]), ["", ""]);
+            table.row([vec![name], self.cells(PLAIN, duplicate.wasted, None), vec![what.into()]].concat());
         }
         let mut total = Amount::default();
         duplicates.iter().for_each(|duplicate| total += duplicate.wasted);

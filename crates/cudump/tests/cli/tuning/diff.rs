@@ -8,7 +8,7 @@ use super::{CALLS, EXIT, FIXED, SHAPES, SPILL, assert_error, branch, json, kerne
 use crate::build::{self, Entry, NOP, elf_object, fatbin};
 use crate::run::{Folder, Run, SAMPLE};
 
-fn diff(options: &str, old: &[u8], new: &[u8]) -> Run {
+pub fn diff(options: &str, old: &[u8], new: &[u8]) -> Run {
     let folder = Folder::with_input(old);
     fs::write(folder.path("new"), new).unwrap();
     folder.run(&format!("diff input new {options}"))

@@ -3,9 +3,11 @@
 #[cfg(unix)]
 mod browser;
 mod diff;
+mod diff_gates;
 mod figures;
 mod graph;
 mod kernels;
+mod names;
 #[cfg(unix)]
 mod report;
 mod sass;

@@ -1,9 +1,7 @@
-//! The names of kernels: demangled, matched, and suggested.
+//! The spellings of a mangled name.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::fmt;
-use std::str::FromStr;
 
 use cpp_demangle::{DemangleNodeType, DemangleOptions, DemangleWrite, ParseOptions, Symbol};
 
@@ -13,7 +11,9 @@ use crate::wording::{cut, list};
 const MAX_DEPTH: u32 = 256;
 /// Back references let a short name stand for any amount of text.
 const MAX_LENGTH: usize = 256 << 10;
-const SUGGESTIONS: usize = 4;
+/// Among 20,000 kernels, two share an ID with a chance of 0.6%.
+pub const ID_LENGTH: usize = 7;
+const ID_DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// `void scale<float>(float*, int)`, or the name as it is if it cannot be demangled.
 pub fn demangle(name: &str) -> Cow<'_, str> {
@@ -85,6 +85,12 @@ pub fn without_hashes(name: &str) -> Cow<'_, str> {
     ["_GLOBAL__N_", "_INTERNAL_"].into_iter().fold(without_static_prefix(name).into(), cut_down_to)
 }
 
+/// A few letters and digits that stand for a function in every build, and on every target.
+pub fn id_of(mangled: &str) -> String {
+    let hash = xxhash_rust::xxh3::xxh3_64(without_hashes(mangled).as_bytes());
+    (0..ID_LENGTH).map(|place| char::from(ID_DIGITS[(hash >> (5 * place)) as usize % ID_DIGITS.len()])).collect()
+}
+
 /// Of each identifier that starts with `mark`, leaves only that.
 fn cut_down_to<'a>(name: Cow<'a, str>, mark: &str) -> Cow<'a, str> {
     let (mut kept, mut done) = (String::new(), 0);
@@ -150,62 +156,6 @@ impl DemangleWrite for Demangled {
     }
 }
 
-/// Text that a name holds, mangled or demangled. `*` is any text, and `^` and `$` are the name's start and end.
-#[derive(Debug, Clone)]
-pub struct Pattern(String);
-
-impl Pattern {
-    /// `^scale$` matches `void scale<float>(float*)` too.
-    pub fn matches(&self, mangled: &str) -> bool {
-        self.matches_text(mangled)
-            || self.matches_text(&demangle(mangled))
-            || ((self.0.starts_with('^') || self.0.ends_with('$'))
-                && (self.matches_text(&demangle_briefly(mangled))
-                    || self.matches_text(template_of(mangled).trim_end_matches("<>"))))
-    }
-
-    pub fn matches_text(&self, text: &str) -> bool {
-        let (pattern, is_at_start) = self.0.strip_prefix('^').map_or((&*self.0, false), |rest| (rest, true));
-        let (pattern, is_at_end) = pattern.strip_suffix('$').map_or((pattern, false), |rest| (rest, true));
-        let mut pieces = pattern.split('*');
-        let first = if is_at_start { pieces.next() } else { Some("") };
-        let Some(rest) = first.and_then(|first| text.strip_prefix(first)) else { return false };
-        let rest = match is_at_end.then(|| pieces.next_back()) {
-            Some(Some(last)) => rest.strip_suffix(last),
-            Some(None) => Some(rest).filter(|rest| rest.is_empty()),
-            None => Some(rest),
-        };
-        rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))).is_some()
-    }
-}
-
-impl FromStr for Pattern {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(Self(text.to_owned()))
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// The few names that are most like `wanted`, whatever the case. Those that hold it come first.
-pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let key = |name: &str| name.chars().take(200).collect::<String>().to_lowercase();
-    let wanted = key(wanted);
-    let mut scored: Vec<_> = names
-        .into_iter()
-        .map(|name| (f64::from(key(name).contains(&wanted)) + strsim::jaro_winkler(&wanted, &key(name)), name))
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    scored.dedup();
-    scored.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -219,6 +169,12 @@ mod tests {
         assert_eq!(without_hashes("__nv_static_8__ab12_cu__Z1kv"), "_Z1kv");
         assert_eq!(demangle_briefly("_Z5heavyPfi$3"), "heavy");
         assert_eq!(without_hashes("_Z99_INTERNAL_"), "_Z99_INTERNAL_");
+    }
+
+    #[test]
+    fn an_id_is_the_same_in_every_build_and_release() {
+        assert_eq!([id_of("_Z1kv"), id_of("__nv_static_8__ab12_cu__Z1kv")], ["vp3xbmp"; 2]);
+        assert_ne!(id_of("_Z1kv"), id_of("_Z1ki"));
     }
 
     #[test]
@@ -243,16 +199,5 @@ mod tests {
         let check = move || [deep, format!("_Z1f1aIiiE{doubling}")].iter().all(|name| demangle(name) == *name);
         let thread = std::thread::Builder::new().stack_size(crate::ordered::STACK_SIZE).spawn(check);
         assert!(thread.unwrap().join().unwrap());
-    }
-
-    #[test]
-    fn patterns_match_either_spelling() {
-        let matches = |pattern: &str| Pattern(pattern.into()).matches(SCALE);
-        for pattern in ["5scale", "scale<float>(float*, int)", "ns*float", "^ns::scale$", "^void*)$", "scale$", ""] {
-            assert!(matches(pattern), "{pattern}");
-        }
-        for pattern in ["Scale", "^scale", "int*scale", "^ns::scal$", "^ns::scale*scale$"] {
-            assert!(!matches(pattern), "{pattern}");
-        }
     }
 }
