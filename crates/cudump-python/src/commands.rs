@@ -66,7 +66,13 @@ pub struct DiffFields {
 }
 
 #[pyfunction]
-pub fn diff(python: Python<'_>, old: PathOrBytes, new: PathOrBytes, query: QueryFields, fields: DiffFields) -> PyResult<String> {
+pub fn diff(
+    python: Python<'_>,
+    old: PathOrBytes,
+    new: PathOrBytes,
+    query: QueryFields,
+    fields: DiffFields,
+) -> PyResult<String> {
     let mut options = cudump_core::diff::Options::default();
     (options.query, options.new_name, options.hunks) = (query.query()?, fields.new_name, fields.hunks);
     (options.ignore, options.fail_on) = (variants("ignore", &fields.ignore)?, variants("fail_on", &fields.fail_on)?);

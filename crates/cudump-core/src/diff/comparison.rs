@@ -77,10 +77,12 @@ impl Comparison<'_> {
         diff.same = diff.added.is_empty() && diff.removed.is_empty() && diff.changed.is_empty();
         diff.targets = self.totals(&diff);
         let changed = diff.changed.iter().map(|change| (Some(&change.old), Some(&change.new)));
-        let (added, removed) = (diff.added.iter().map(|new| (None, Some(new))), diff.removed.iter().map(|old| (Some(old), None)));
+        let (added, removed) =
+            (diff.added.iter().map(|new| (None, Some(new))), diff.removed.iter().map(|old| (Some(old), None)));
         for (old, new) in changed.chain(added).chain(removed) {
             let found = self.options.fail_on.iter().map(|gate| gate.find(old, new));
-            diff.regressions.extend(found.filter_map(|found| found.map_err(|fault| self.searches[1].fail(fault)).ok()?));
+            diff.regressions
+                .extend(found.filter_map(|found| found.map_err(|fault| self.searches[1].fail(fault)).ok()?));
         }
         if !self.options.fail_on.is_empty() && diff.removed.len() == old.len() && diff.regressions.is_empty() {
             self.searches[1].fail(Fault::no_match("no kernel is in both builds, so the gate has nothing to compare"));
@@ -161,8 +163,8 @@ impl Comparison<'_> {
                     prepare(pair, [old, new])
                 })
             };
-            let prepared =
-                self.searches[0].open(&old.0, &old.1, |old| self.searches[1].open(&new.0, &new.1, |new| in_both(old, new)));
+            let prepared = self.searches[0]
+                .open(&old.0, &old.1, |old| self.searches[1].open(&new.0, &new.1, |new| in_both(old, new)));
             self.searches[0].progress.advance(work(&group));
             prepared.flatten().unwrap_or_default()
         };
@@ -195,11 +197,7 @@ pub fn with_comparison<T>(
     let survey = |unit: &Unit<'_>| {
         ordered::map(&unit.functions, |function| {
             let code = unit.catalog.cubin.section_data(function.section).unwrap_or_default();
-            (
-                KernelSummary::new(unit, function, options.launch),
-                function.section,
-                xxhash_rust::xxh3::xxh3_64(code),
-            )
+            (KernelSummary::new(unit, function, options.launch), function.section, xxhash_rust::xxh3::xxh3_64(code))
         })
     };
     let mut found = [0, 1].map(|side| {

@@ -96,7 +96,8 @@ impl Leeway {
                 refuse_several(found.iter().map(|found| &*found.summary.name), option)?;
             }
         }
-        let targets = found.each_ref().map(|found| BTreeSet::from_iter(found.iter().map(|one| one.summary.site.architecture)));
+        let targets =
+            found.each_ref().map(|found| BTreeSet::from_iter(found.iter().map(|one| one.summary.site.architecture)));
         if let Some(several) = targets.iter().find(|targets| targets.len() > 1 && options.new_arch.is_some()) {
             let cause = format_args!("two targets are compared, so pick one with --arch: {}", list(several));
             return Err(Fault::invalid_option(cause));

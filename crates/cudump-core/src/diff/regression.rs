@@ -35,7 +35,11 @@ pub enum Regression {
 
 impl Regression {
     /// A side is `None` if it lacks the function. It is an error if the figure is not known.
-    pub(super) fn find(self, old: Option<&KernelSummary>, new: Option<&KernelSummary>) -> Result<Option<Offender>, Fault> {
+    pub(super) fn find(
+        self,
+        old: Option<&KernelSummary>,
+        new: Option<&KernelSummary>,
+    ) -> Result<Option<Offender>, Fault> {
         let reason = match (self, old, new) {
             (_, Some(old), Some(new)) => self.between(old, new)?,
             (Self::Removed, Some(old), None) => old.kernel.then(|| "was removed".into()),
@@ -64,7 +68,8 @@ impl Regression {
             Self::MoreSpills => rise("spilled bytes", &KernelSummary::spilled_bytes),
             Self::LessOccupancy if !new.kernel => None,
             Self::LessOccupancy => {
-                let (old, new) = old.occupancy.as_ref().zip(new.occupancy.as_ref()).ok_or_else(|| unknown("occupancy"))?;
+                let (old, new) =
+                    old.occupancy.as_ref().zip(new.occupancy.as_ref()).ok_or_else(|| unknown("occupancy"))?;
                 (new.percent() < old.percent()).then(|| format!("occupancy {}% → {}%", old.percent(), new.percent()))
             }
             Self::MoreRegisters => rise("registers", &|kernel| kernel.registers.into()),
@@ -79,10 +84,11 @@ impl Regression {
                 _ => rise("bytes of stack", &|kernel| kernel.stack.unwrap_or(0)),
             },
             Self::MoreInstructions => rise("instructions", &|kernel| kernel.instructions as u64),
-            Self::MoreFp64 => rise("fp64 instructions", &|kernel| kernel.mix.get("fp64").map_or(0, |&count| count as u64)),
-            Self::LostTensorCores => {
-                (!old.tensor_cores.is_empty() && new.tensor_cores.is_empty()).then(|| "no longer uses tensor cores".into())
+            Self::MoreFp64 => {
+                rise("fp64 instructions", &|kernel| kernel.mix.get("fp64").map_or(0, |&count| count as u64))
             }
+            Self::LostTensorCores => (!old.tensor_cores.is_empty() && new.tensor_cores.is_empty())
+                .then(|| "no longer uses tensor cores".into()),
             Self::NewStub => (new.stub && !old.stub).then(|| "is now a stub".into()),
             Self::Removed => {
                 let has_other_signature = old.name.brief == new.name.brief && old.name.id != new.name.id;

@@ -119,7 +119,8 @@ impl ShortName {
         }
         let cost = |text: &str| text.width() + 1;
         let needed = self.differences.iter().filter(|difference| difference.essence.is_some());
-        let Some(mut room) = width.checked_sub(cost(&self.stem) + needed.map(|one| cost(&one.text)).sum::<usize>()) else {
+        let Some(mut room) = width.checked_sub(cost(&self.stem) + needed.map(|one| cost(&one.text)).sum::<usize>())
+        else {
             return self.squeeze(width);
         };
         let shown = self.differences.iter().filter(|one| {
@@ -264,7 +265,8 @@ mod tests {
         let expected = ["[(128,64),half_t]", "[(128,64),bfloat16_t]", "[(128,256),half_t]"];
         assert_eq!(fitted(&names, 36), expected.map(|arguments| format!("GemmUniversal{arguments}")));
         assert_eq!(fitted(&names, 26)[2], "GemmUniversal[(128,256)]");
-        let masks = ["Causal", "Residual"].map(|mask| format!("attention_forward_kernel<{mask}Mask, (Mode){}>", mask.len()));
+        let masks =
+            ["Causal", "Residual"].map(|mask| format!("attention_forward_kernel<{mask}Mask, (Mode){}>", mask.len()));
         assert_eq!(fitted(&masks, 28), ["attention_forward[Causal]", "attention_forward[Residual]"]);
         assert_eq!(fitted(&names, 300), names);
         assert_eq!(fitted(&names[..1], 40), ["GemmUniversal<CollectiveMma<WarpSpecial…"]);

@@ -22,21 +22,21 @@ pub fn show(
     out: &mut dyn Write,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-        let line = env::var("PAGER").unwrap_or_else(|_| "less".into());
-        let pager = command(&line).and_then(|mut command| {
-            // Colours, and no paging of what fits the screen.
-            let scroll = if long_lines == LongLines::Scroll { "S" } else { "" };
-            let options = format!("-R{scroll}FX {}", env::var("LESS").unwrap_or_default());
-            command.env("LESS", options).stdin(Stdio::piped()).spawn().ok()
-        });
-        let Some(mut pager) = pager else { return write(out) };
-        let mut pipe = BufWriter::new(pager.stdin.take().expect("its input is a pipe"));
-        let written = write(&mut pipe).and_then(|()| pipe.flush());
-        drop(pipe);
-        if pager.wait()?.code().is_some_and(|code| NOT_RUN.contains(&code)) {
-            return Err(io::Error::other(format!("cannot run the pager '{line}'; change PAGER, or use --no-pager")));
-        }
-        written
+    let line = env::var("PAGER").unwrap_or_else(|_| "less".into());
+    let pager = command(&line).and_then(|mut command| {
+        // Colours, and no paging of what fits the screen.
+        let scroll = if long_lines == LongLines::Scroll { "S" } else { "" };
+        let options = format!("-R{scroll}FX {}", env::var("LESS").unwrap_or_default());
+        command.env("LESS", options).stdin(Stdio::piped()).spawn().ok()
+    });
+    let Some(mut pager) = pager else { return write(out) };
+    let mut pipe = BufWriter::new(pager.stdin.take().expect("its input is a pipe"));
+    let written = write(&mut pipe).and_then(|()| pipe.flush());
+    drop(pipe);
+    if pager.wait()?.code().is_some_and(|code| NOT_RUN.contains(&code)) {
+        return Err(io::Error::other(format!("cannot run the pager '{line}'; change PAGER, or use --no-pager")));
+    }
+    written
 }
 
 /// `PAGER` is a command for the shell, as it is to git and man. Plain words need none, and can fall back to no pager.

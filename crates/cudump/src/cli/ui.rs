@@ -41,7 +41,8 @@ impl Ui {
             _ => Markup::Ansi,
         };
         let bar = Bar::new();
-        let size = terminal_size::terminal_size_of(io::stdout()).map(|(width, height)| [width.0, height.0].map(usize::from));
+        let size =
+            terminal_size::terminal_size_of(io::stdout()).map(|(width, height)| [width.0, height.0].map(usize::from));
         let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&width| width > 0);
         let width = columns.or(size.map(|[width, _]| width));
         let is_paged = may_page && io::stdout().is_terminal();
@@ -75,7 +76,8 @@ impl Ui {
         view: impl FnOnce(&T, &mut dyn Write, Screen) -> io::Result<()>,
     ) -> Outcome {
         self.bar.finish();
-        let written = if json { self.json(command, result) } else { self.show(|out, screen| view(result, out, screen)) };
+        let written =
+            if json { self.json(command, result) } else { self.show(|out, screen| view(result, out, screen)) };
         errors.iter().for_each(|error| self.error(error));
         Ok(written?)
     }

@@ -37,7 +37,11 @@ impl Folder {
             fs::write(PathBuf::from(seeds).join(format!("{:x}", xxhash_rust::xxh3::xxh3_64(&input))), input).unwrap();
         }
         let mut command = Command::new(env!("CARGO_BIN_EXE_cudump"));
-        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("CUDUMP_COMPAT").env_remove("COLUMNS");
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path())
+            .env_remove("CUDUMP_COMPAT")
+            .env_remove("COLUMNS");
         command
     }
 

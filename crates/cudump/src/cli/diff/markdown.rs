@@ -50,7 +50,8 @@ impl Comment {
         let rows = changes.iter().map(|change| {
             let (old, new) = (&change.old, &change.new);
             let before = (old.name.brief != new.name.brief).then(|| named(&old.name) + " → ");
-            let start = [before.unwrap_or_default() + &named(&new.name), figures::targets(&old.site.target, &new.site.target)];
+            let start =
+                [before.unwrap_or_default() + &named(&new.name), figures::targets(&old.site.target, &new.site.target)];
             let cells = columns.iter().map(|figure| match figure.describe(change) {
                 (text, Trend::Worse) => format!("**{text}**"),
                 (text, _) => text,
@@ -86,7 +87,8 @@ impl Comment {
     /// `hunks` is plain text in which no line starts with a backtick.
     pub fn add_hunks(&mut self, title: &str, hunks: &str) {
         let (title, hunks) = (html_escape::encode_safe(&safe(title)).into_owned(), hunks.trim_start_matches('\n'));
-        let folded = format!("\n<details><summary><code>{title}</code></summary>\n\n```diff\n{hunks}```\n\n</details>\n");
+        let folded =
+            format!("\n<details><summary><code>{title}</code></summary>\n\n```diff\n{hunks}```\n\n</details>\n");
         match self.text.len() + folded.len() <= MAX_SIZE {
             _ if hunks.is_empty() => {}
             true => self.text += &folded,
@@ -96,7 +98,11 @@ impl Comment {
 
     pub fn finish(mut self) -> String {
         if self.left_out > 0 {
-            _ = writeln!(self.text, "\nThe instructions of {} do not fit in a comment.", count(self.left_out, "kernel"));
+            _ = writeln!(
+                self.text,
+                "\nThe instructions of {} do not fit in a comment.",
+                count(self.left_out, "kernel")
+            );
         }
         self.text
     }

@@ -79,7 +79,8 @@ enum Format {
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     let (options, sources) = (arguments.options(), arguments.source.texts()?);
-    let [old, new] = [&arguments.old, arguments.new.as_ref().unwrap_or(&arguments.old)].map(|path| Input::from_argument(path));
+    let [old, new] =
+        [&arguments.old, arguments.new.as_ref().unwrap_or(&arguments.old)].map(|path| Input::from_argument(path));
     let (progress, screen, has_gates) = (ui.progress.clone(), ui.screen, !options.fail_on.is_empty());
     let passes = |diff: &Diff| if has_gates { diff.regressions.is_empty() } else { diff.same };
     if arguments.json.json {
@@ -121,7 +122,8 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
 impl Arguments {
     fn options(&self) -> Options {
         let mut options = Options::default();
-        (options.query, options.ignore, options.fail_on) = (self.kernels.query(), self.ignore.clone(), self.fail_on.clone());
+        (options.query, options.ignore, options.fail_on) =
+            (self.kernels.query(), self.ignore.clone(), self.fail_on.clone());
         (options.hunks, options.context, options.launch) = (!self.summary, self.context, self.launch.shape());
         (options.new_name, options.new_arch) = (self.new_kernel.clone(), self.new_arch);
         options
@@ -134,7 +136,12 @@ fn way_to_pair(diff: &Diff) -> Option<String> {
     let (old, new) = diff.removed.first().zip(diff.added.last()).filter(|_| !has_pairs)?;
     let (targets, ids) = ([&old.site.target, &new.site.target], [&old.name.id, &new.name.id]);
     Some(match targets[0] == targets[1] {
-        true => format!("no kernel is in both; to compare two by their names or IDs, add -k {} --new-kernel {}", ids[0], ids[1]),
-        false => format!("no kernel is in both; to compare two targets, add --arch {} --new-arch {}", targets[0], targets[1]),
+        true => format!(
+            "no kernel is in both; to compare two by their names or IDs, add -k {} --new-kernel {}",
+            ids[0], ids[1]
+        ),
+        false => {
+            format!("no kernel is in both; to compare two targets, add --arch {} --new-arch {}", targets[0], targets[1])
+        }
     })
 }

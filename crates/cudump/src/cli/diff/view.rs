@@ -143,7 +143,8 @@ fn changes(changes: &[&Change], screen: Screen) -> Table<'static> {
     let columns = [Name("kernel"), Left("target")].into_iter().chain(figures.iter().map(|figure| Right(figure.title)));
     let mut table = Table::new(columns.chain([Right("code"), Words("instructions")])).indented(2);
     let classes = if screen.width.is_some_and(|width| width < WIDE_SCREEN) { 1 } else { 3 };
-    let compared = changes.iter().flat_map(|change| [&change.old, &change.new].into_iter().skip(usize::from(!is_renamed(change))));
+    let compared =
+        changes.iter().flat_map(|change| [&change.old, &change.new].into_iter().skip(usize::from(!is_renamed(change))));
     let names = ShortNames::new(compared.map(|kernel| kernel.name.mangled.as_str()));
     for change @ Change { old, new, .. } in changes {
         let name = match is_renamed(change) {

@@ -19,8 +19,20 @@ use crate::terminal::{Cell, Screen, Table};
 const WIDE_SCREEN: usize = 160;
 /// These give way, in this order, to keep that much of the names. The first goes only if all rows have the same.
 const SPARE_COLUMNS: [&str; 14] = [
-    "target", "mix", "code", "block", "module", "dynamic", "shared", "stack", "limited by", "other local",
-    "spill to shared", "tensor", "in subs", SPILLS,
+    "target",
+    "mix",
+    "code",
+    "block",
+    "module",
+    "dynamic",
+    "shared",
+    "stack",
+    "limited by",
+    "other local",
+    "spill to shared",
+    "tensor",
+    "in subs",
+    SPILLS,
 ];
 const SPILLS: &str = "spill st/ld";
 const NAME_WIDTH: usize = 44;

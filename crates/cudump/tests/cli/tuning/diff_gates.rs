@@ -78,7 +78,8 @@ fn hunks_have_their_source_lines() {
 #[test]
 fn a_comment_has_tables_and_folded_hunks() {
     let run = diff("--format markdown --fail-on more-spills", FIXED, SPILL);
-    let parts = ["### CUDA kernels: 1 changed, 1 the same", "| `filter` | sm_90 | spilled bytes 0 → 236 |", "**0 → 236**"];
+    let parts =
+        ["### CUDA kernels: 1 changed, 1 the same", "| `filter` | sm_90 | spilled bytes 0 → 236 |", "**0 → 236**"];
     assert!(run.status == 1 && parts.iter().all(|part| run.stdout.contains(part)), "{}", run.stdout);
     assert!(run.stdout.contains("```diff\n@@ filter") && run.stdout.ends_with("</details>\n"));
 }

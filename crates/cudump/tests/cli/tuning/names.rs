@@ -7,7 +7,8 @@ use crate::run::Folder;
 /// `cutlass::device_kernel<Gemm<Aaa…, Tile<TILE>, Zzz…>>`.
 fn library() -> Vec<u8> {
     let (first, last) = ("A".repeat(300), "Z".repeat(300));
-    let names = [64, 128, 256].map(|tile| format!("_ZN7cutlass13device_kernelI4GemmI300{first}4TileILi{tile}EE300{last}EEEvv"));
+    let names =
+        [64, 128, 256].map(|tile| format!("_ZN7cutlass13device_kernelI4GemmI300{first}4TileILi{tile}EE300{last}EEEvv"));
     cubin_of_class(true, 80, &names.each_ref().map(|name| (name.as_str(), &EXIT[..])))
 }
 
