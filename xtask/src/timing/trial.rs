@@ -72,7 +72,9 @@ impl Trial {
             note(&mut self.faults, code, "scheduled", &pair(hazard), hazard.problem(&ours, &by_address(code)));
         }
         // No register shows which barrier a group of copies must have.
-        let has_count = code.decoded(0..length).any(|(_, known)| known.operation() == Operation::DEPBAR);
+        let has_count = code.decoded(0..length).any(|(_, known)| {
+            known.operation() == Operation::DEPBAR && known.modifiers().any(|modifier| modifier == "LE")
+        });
         for ((position, theirs), (_, ours)) in code.decoded(0..length).zip(ours.decoded(0..length)) {
             let barriers = [theirs, ours].map(|known| (known.schedule().read_barrier, known.schedule().write_barrier));
             let commits = matches!(theirs.operation(), Operation::LDGDEPBAR | Operation::UTMACMDFLUSH);
@@ -102,7 +104,7 @@ impl Trial {
             let Some(tally) = self.by_architecture.get(&set.sm()) else { continue };
             let Tally { functions, instructions, with_alarm, unknown, unscheduled, .. } = tally;
             let ratio = tally.our_stalls as f64 / tally.compilers_stalls.max(1) as f64;
-            is_good &= ratio <= MOST_STALLS;
+            is_good &= ratio <= MOST_STALLS && *unscheduled == 0;
             println!(
                 "sm_{:<5}{functions:>10}{instructions:>14}{with_alarm:>8}{unknown:>9}{unscheduled:>13}{ratio:>8.3}",
                 set.sm()

@@ -95,7 +95,7 @@ fn request_write_barriers(code: &Code<'_>, program: &Program<'_>, barriers: &mut
 
 /// For an instruction that is not open, the wait may have been on one that an open one has replaced.
 fn wait_for_completions(code: &Code<'_>, program: &mut Program<'_>) {
-    let (mut of_open, mut of_closed) = (0, 0);
+    let (mut of_open, mut of_closed, mut previous) = (0, 0, None);
     for (position, instruction) in code.decoded(0..code.slots.len()) {
         let (class, step) = (program.class(&program.steps[position]), &mut program.steps[position]);
         // `WARPGROUP.DEPBAR` has no wait mask.
@@ -103,7 +103,12 @@ fn wait_for_completions(code: &Code<'_>, program: &mut Program<'_>) {
             step.schedule.wait_mask |= of_open | if step.is_open { of_closed } else { 0 };
             (of_open, of_closed) = (0, of_closed & !step.waits());
         }
-        if let Some(barrier) = step.schedule.write_barrier.filter(|&barrier| class.completes && barrier < BARRIERS) {
+        // After `UTMACCTL`, a flush is part of a fence on a tensor map, and no `DEPBAR` counts it.
+        let awaited = match (previous.replace(instruction.operation()), instruction.operation()) {
+            (Some(Operation::UTMACCTL), Operation::UTMACMDFLUSH) => step.schedule.read_barrier,
+            _ => step.schedule.write_barrier.filter(|_| class.completes),
+        };
+        if let Some(barrier) = awaited.filter(|&barrier| barrier < BARRIERS) {
             *if step.is_open { &mut of_open } else { &mut of_closed } |= 1 << barrier;
         }
     }
@@ -174,6 +179,12 @@ impl Needs<'_> {
 }
 
 impl Observer for Needs<'_> {
+    /// Nothing ends an access that has no barrier yet, so it would spread over all paths. A later pass follows it.
+    fn follows(&self, outstanding: &Outstanding) -> bool {
+        let request = Request { position: outstanding.producer, is_for_results: outstanding.is_result() };
+        (outstanding.is_result() || self.includes_sources) && !self.barriers.contains_key(&request)
+    }
+
     fn conflict(&mut self, conflict: &Conflict<'_>) -> u8 {
         self.require(
             conflict.outstanding,

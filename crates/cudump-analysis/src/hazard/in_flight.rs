@@ -25,6 +25,11 @@ pub trait Observer {
     /// Sees what is outstanding when an instruction issues that leaves the section, or an open one that must wait
     /// for more than its registers. Returns the same.
     fn boundary(&mut self, position: usize, outstanding: &[Outstanding]) -> u8;
+
+    /// Whether it is worth following into another block.
+    fn follows(&self, _: &Outstanding) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Default)]

@@ -39,6 +39,7 @@ pub fn follow(program: &Program<'_>, observer: &mut impl Observer) {
             }
             state.issue(program, position, observer);
         }
+        state.outstanding.retain(|outstanding| observer.follows(outstanding));
         let mut pass_on = |target: usize, outstanding: &Outstanding| {
             if let Some(Some(entry)) = entries.get_mut(target)
                 && join(&mut entry.outstanding, outstanding, program)

@@ -117,8 +117,8 @@ fn a_matrix_result_takes_more_than_one_stall() {
 }
 
 #[test]
-fn a_distance_just_under_what_was_seen_of_a_rare_pair_is_unknown() {
-    let report = report(80, "HMMA.16816.F32 R0, R4, R8, R0 |\n NOP | 8\n HMMA.16816.F32 R0, R4, R8, R0 |");
+fn a_rare_pair_that_is_closer_than_any_compiled_one_is_unknown() {
+    let report = report(80, "HMMA.1688.F16 R0, R4, R8, R0 | 13\n HMMA.1688.F16 R0, R4, R8, R0 |");
     assert!(report.hazards.is_empty() && matches!(report.unknown, Some(Unknown::Distance(_))), "{report:?}");
 }
 

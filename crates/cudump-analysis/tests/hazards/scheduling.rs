@@ -86,6 +86,9 @@ fn calls_fences_and_exits_wait_as_compiled_ones_do() {
     assert_eq!(waits(90, "LDS R4, [R0]\n CALL.ABS.NOINC 0x0"), "0");
     assert_eq!(waits(90, "STS [R0], R4\n MEMBAR.SC.GPU"), "0");
     assert_eq!(waits(90, "FENCE.VIEW.ASYNC.S\n UTMASTG.2D [UR8], [UR4]"), "0");
+    assert_eq!(waits(107, "UTMACCTL.IV [UR4]\n UTMACMDFLUSH\n NOP"), "0");
+    assert_eq!(waits(107, "UTMACMDFLUSH\n NOP"), "");
+    assert_eq!(waits(100, "UTCSHIFT.DOWN tmem[UR4]\n @P0 EXIT"), "");
     assert_eq!(waits(100, "LDCU UR4, c[0x0][0x380]\n @P0 EXIT"), "0");
     assert_eq!(waits(100, "LDS R4, [R0]\n @P0 EXIT"), "");
     assert_eq!(chosen(80, "ERRBAR"), [control_code("0 Y")]);
