@@ -13,6 +13,9 @@ const MATRIX_HORIZON: u8 = 80;
 /// More examples than this prove nothing more.
 pub const ENOUGH: usize = 256;
 
+/// Different pairs of instructions, each by [`identity`].
+type Examples = HashSet<(u64, u64)>;
+
 /// A cause, and what the second instruction is and does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
@@ -26,7 +29,7 @@ pub struct Cell {
     /// The least distance.
     pub seen: u8,
     /// The different pairs of instructions for which the compiler stalled until exactly then, with no other reason.
-    pub forced: HashSet<(u64, u64)>,
+    pub forced: Examples,
     /// The pairs of operations among those.
     pub forced_operations: HashSet<[Operation; 2]>,
 }
@@ -37,7 +40,7 @@ pub struct Evidence {
     pub cells: HashMap<Key, Cell>,
     by_operations: HashMap<(Key, [Operation; 2]), u8>,
     /// Operations that the compiler never brings as close as others of their classes, and stalls for.
-    pub slower: BTreeMap<(Key, [Operation; 2], u8), HashSet<(u64, u64)>>,
+    pub slower: BTreeMap<(Key, [Operation; 2], u8), Examples>,
 }
 
 struct Observation {
