@@ -11,9 +11,12 @@ from cudump._arguments import (
     Architectures,
     DiffOptions,
     Names,
+    Parameters,
     Path,
     RunsOnOptions,
+    Shape,
     Source,
+    launch,
     native,
     one_architecture,
     query,
@@ -23,7 +26,7 @@ from cudump._errors import Error, UsageError, checked_arguments, whole
 
 Dimension = Literal["arch", "file", "template", "kernel", "section"]
 Ignored = Literal["registers", "scheduling"]
-Rule = Literal["hazard"]
+Rule = Literal["race", "out-of-bounds", "misaligned", "divergent-barrier", "uninitialized", "hazard"]
 FileKind = Literal["cubin", "ptx", "fatbin", "lto-ir"]
 
 
@@ -158,13 +161,19 @@ def check(
     arch: Architectures = (),
     only: Rule | Iterable[Rule] = (),
     allow: Names = (),
+    block_size: Shape | None = None,
+    grid_size: Shape | None = None,
+    dynamic_shared: int | None = None,
+    params: Parameters | None = None,
+    buffers: Parameters | None = None,
+    effort: int = 1,
     relocatable: bool = False,
 ) -> dict[str, Any]:
-    """Finds scheduling hazards in kernels and device functions, as `cudump check --json` does.
+    """Finds races, bad accesses, divergent barriers and scheduling hazards, as `cudump check --json` does.
 
-    >>> answer = check("samples/spill.cubin", "filter", only="hazard")
+    >>> answer = check("samples/spill.cubin", "filter", only=["race", "hazard"], block_size=256)
     >>> answer["passed"], [kernel["verdicts"] for kernel in answer["kernels"]]
-    (True, [{'hazard': 'clean'}])
+    (True, [{'race': 'clean', 'hazard': 'clean'}])
 
     Args:
         source: A path, or the contents of a file.
@@ -172,11 +181,18 @@ def check(
         arch: As in `Binary.kernels`.
         only: The rules. The default is all of them.
         allow: Patterns of functions whose findings leave `passed` true.
+        block_size: The default is the size that the kernel requires, Triton's, or an assumed one.
+        grid_size: The default is any.
+        dynamic_shared: In bytes. The default is Triton's, or unknown.
+        params: The values of integer parameters, such as `{2: 1024}`.
+        buffers: The bytes that pointer parameters point to, such as `{0: 4096}`.
+        effort: How many times the usual budget a kernel may take.
         relocatable: As in `Binary.kernels`.
     """
     kernels = query(name, arch, relocatable=relocatable)
     with checked_arguments():
-        text = _native.check(native(source), kernels, texts(only), texts(allow))
+        shape = launch(block_size, grid_size, dynamic_shared, params, buffers)
+        text = _native.check(native(source), kernels, texts(only), texts(allow), shape, effort)
     return _answer(text)
 
 

@@ -1,7 +1,7 @@
 """The kinds of argument that several functions take."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
 from cudump._errors import UsageError
@@ -10,6 +10,10 @@ Path = str | os.PathLike[str]
 Source = Path | bytes | bytearray | memoryview
 """The path of a binary, wheel, conda package or folder, or the contents of a file."""
 Names = str | Iterable[str]
+Shape = int | tuple[int, ...]
+"""The size of a block or a grid: 256, or (32, 8)."""
+Parameters = Mapping[int, int] | Mapping[int | str, int]
+"""By the number of the parameter from 0, or "0+16" for a field of a struct."""
 Architecture = int | str | tuple[int, int]
 Architectures = int | str | Iterable[int | str | tuple[int, int]]
 
@@ -37,6 +41,36 @@ class DiffOptions(TypedDict):
     ignore: list[str]
     hunks: bool
     context: int
+
+
+class Launch(TypedDict):
+    block_size: str | None
+    grid_size: str | None
+    dynamic_shared: str | None
+    params: list[str]
+    buffers: list[str]
+
+
+def launch(
+    block_size: Shape | None,
+    grid_size: Shape | None,
+    dynamic_shared: int | None,
+    params: Parameters | None,
+    buffers: Parameters | None,
+) -> Launch:
+    def shape(sides: Shape | None) -> str | None:
+        return None if sides is None else ",".join(map(str, sides if isinstance(sides, Iterable) else [sides]))
+
+    def assignments(values: Parameters | None) -> list[str]:
+        return [f"{index}={int(value) if isinstance(value, bool) else value}" for index, value in (values or {}).items()]
+
+    return Launch(
+        block_size=shape(block_size),
+        grid_size=shape(grid_size),
+        dynamic_shared=None if dynamic_shared is None else str(dynamic_shared),
+        params=assignments(params),
+        buffers=assignments(buffers),
+    )
 
 
 def query(name: Names, arch: Architectures, *, device_functions: bool = False, relocatable: bool = False) -> Query:

@@ -19,6 +19,7 @@ LINES = [
     "diff samples/spill.cubin samples/spill-fixed.cubin",
     "diff samples/spill.cubin samples/kernels.fatbin",
     "check {wheel} samples/spill.cubin missing",
+    "check crates/cudump-threads/tests/kernels/kernels.fatbin --arch 90 --block-size 128",
     "explain UTMALDG",
     "explain LOP3.LUT R0, R13, 0x3, RZ, 0xc0, !PT",
     "explain --arch sm_52 0x3829000001c71200",

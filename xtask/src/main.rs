@@ -1,6 +1,8 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+#[cfg(unix)]
+mod bench_check;
 mod bench_editing;
 mod bench_shipping;
 mod bench_tuning;
@@ -12,6 +14,7 @@ mod cubins;
 #[cfg(target_os = "linux")]
 mod gpu;
 mod life_ranges;
+mod meanings;
 mod operations;
 mod probe;
 mod product;
@@ -36,12 +39,17 @@ enum Task {
     CompareAccesses(compare_accesses::Options),
     /// Check catalog/operations.txt against the compiler, and write catalog/latencies.txt
     Operations(operations::Options),
+    /// Check catalog/meanings.txt against the compiler, on random integer expressions
+    Meanings(meanings::Options),
     /// Learn catalog/timing_cycles.txt from the compiler, and try the hazard check and the scheduler on compiled code
     Timing(timing::Options),
     /// Time cudump beside NVIDIA's tools, and measure its memory
     Bench(bench::Options),
     /// Time sass --editable and asm, beside CuAssembler
     BenchEditing(bench_editing::Options),
+    /// Time check, and count its verdicts
+    #[cfg(unix)]
+    BenchCheck(bench_check::Options),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
     /// Time kernels, sass, check and diff
@@ -74,6 +82,9 @@ fn main() -> Result<()> {
         Task::Probe(options) => probe::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::BenchEditing(options) => bench_editing::run(&options),
+        #[cfg(unix)]
+        Task::BenchCheck(options) => bench_check::run(&options),
+        Task::Meanings(options) => meanings::run(&options),
         Task::BenchShipping(options) => bench_shipping::run(&options),
         Task::BenchTuning(options) => bench_tuning::run(&options),
         #[cfg(unix)]

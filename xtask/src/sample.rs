@@ -32,6 +32,7 @@ pub fn run() -> Result<()> {
     tile()?;
     flow()?;
     figures()?;
+    faults()?;
     tuning()
 }
 
@@ -134,6 +135,32 @@ fn figures() -> Result<()> {
     ptxas.args(["-w", "-g", "-arch", "sm_90", "-o", "memory-debug.cubin"]).arg(ptx).current_dir(&folder);
     ensure!(ptxas.status().context("cannot run ptxas")?.success(), "ptxas failed");
     println!("wrote the cubins of memory.cu and registers.cu in {TESTS}/tuning");
+    Ok(())
+}
+
+/// Kernels with faults for `check`, in one fatbin. Packing sm_52 takes the tools of 12.9.
+fn faults() -> Result<()> {
+    let (tests, folder) = (workspace_root().join("crates/cudump-threads/tests/kernels"), tempfile::tempdir()?);
+    let (names, mut all) = (regex::Regex::new(r#"(?m)^(\s*\.file\s+\d+ ")[^"]*/"#)?, Vec::new());
+    for source in ["faults.cu", "launches.cu"] {
+        let mut pack = Command::new(toolkit::ptxas_for(52)?.with_file_name("fatbinary"));
+        for sm in [52, 70, 80, 90, 120] {
+            let options = ["-w", "-lineinfo", if sm >= 80 { "-DHAS_ASYNC_COPIES" } else { "-UHAS_ASYNC_COPIES" }];
+            let ptx = toolkit::portable_ptx(&tests.join(source), &options)?;
+            let ptx = names.replace_all(&ptx, "$1").replace(".target sm_35", &format!(".target sm_{}", sm.min(80)));
+            fs::write(folder.path().join("k.ptx"), ptx)?;
+            let mut ptxas = Command::new(toolkit::ptxas_for(sm)?);
+            ptxas.args(["-w", &format!("-arch=sm_{sm}"), "k.ptx", "-o", &format!("{sm}.cubin")]);
+            toolkit::succeed(ptxas.args((sm == 90).then_some("-lineinfo")).current_dir(&folder))?;
+            pack.arg(format!("--image3=kind=elf,sm={sm},file={sm}.cubin"));
+        }
+        toolkit::succeed(
+            pack.args(["--compress-all", "--compress-mode=size", "--create=k.fatbin"]).current_dir(&folder),
+        )?;
+        all.extend(fs::read(folder.path().join("k.fatbin"))?);
+    }
+    fs::write(tests.join("kernels.fatbin"), all)?;
+    println!("wrote kernels.fatbin in {}", tests.display());
     Ok(())
 }
 

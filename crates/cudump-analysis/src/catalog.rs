@@ -11,6 +11,8 @@ use crate::words;
 
 /// In the top bits of `st_other`: the variable is in shared memory.
 const IN_SHARED_MEMORY: u8 = 2;
+/// `ET_REL`.
+const RELOCATABLE: u16 = 1;
 /// The driver supplies these functions, and they add nothing to a kernel's stack.
 const DRIVER_FUNCTIONS: [&[u8]; 5] = [b"vprintf", b"vfprintf", b"__assertfail", b"malloc", b"free"];
 
@@ -35,6 +37,8 @@ pub struct SectionFacts {
     pub indirect_jumps: BTreeMap<u64, Vec<u64>>,
     /// The addresses of the instructions that the compiler tagged as spills or refills.
     pub spills: Vec<u64>,
+    /// The addresses of the instructions at which a warp's threads meet. `__syncwarp()` may leave only a `NOP`.
+    pub warp_meetings: Vec<u64>,
     /// The section of constants that the compiler made for this code, with its jump tables.
     pub own_constants: Option<usize>,
     /// The section of its kernel's static shared memory.
@@ -82,6 +86,7 @@ impl<'a> Catalog<'a> {
         for section in &mut catalog.sections {
             section.relocations.sort_by_key(|relocation| relocation.offset);
             section.spills.sort_unstable();
+            section.warp_meetings.sort_unstable();
             section.launch.parameters.sort_by_key(|parameter| parameter.offset);
         }
         for section in 0..catalog.sections.len() {
@@ -142,6 +147,10 @@ impl<'a> Catalog<'a> {
     /// The number of the bank that a section of constants is.
     pub fn constant_bank(&self, section: usize) -> Option<u32> {
         bank_of(self, section).map(|(bank, _)| bank)
+    }
+
+    pub fn is_linked(&self) -> bool {
+        self.cubin.file_type() != RELOCATABLE
     }
 
     pub fn is_mercury(&self, section: usize) -> bool {
@@ -217,6 +226,8 @@ impl SectionFacts {
             for branch in attribute.indirect_branches().flatten() {
                 self.indirect_jumps.insert(branch.address.into(), branch.targets.into_iter().map(u64::from).collect());
             }
+        } else if attribute.id == AttributeId::COOP_GROUP_INSTR_OFFSETS {
+            self.warp_meetings.extend(attribute.words().map(u64::from));
         } else if attribute.id == AttributeId::ANNOTATIONS {
             for annotation in attribute.annotations().flatten() {
                 match annotation {

@@ -169,6 +169,18 @@ impl<'a> Banks<'a> {
         (offset - variable.value < variable.size).then(|| Constant::Variable(variable, offset - variable.value))
     }
 
+    /// The bytes of a bank, as this section of code sees it.
+    pub fn size(&self, section: usize, bank: u32) -> Option<u64> {
+        let (catalog, facts) = (self.catalog, &self.catalog.sections[section]);
+        if bank == 0 {
+            let last = facts.launch.parameters.last()?;
+            return Some([facts.launch.parameter_base?, last.offset, last.size].into_iter().map(u64::from).sum());
+        }
+        let own = facts.own_constants.filter(|&own| catalog.constant_bank(own) == Some(bank));
+        let holder = own.or_else(|| self.shared.iter().find(|shared| shared.0 == bank).map(|shared| shared.1))?;
+        Some(catalog.cubin.sections()[holder].size)
+    }
+
     fn parameter(&self, section: usize, offset: u32) -> Option<Constant<'a>> {
         let launch = &self.catalog.sections[section].launch;
         let offset = offset.checked_sub(launch.parameter_base?)?;

@@ -12,6 +12,8 @@ pub struct Launch {
     pub max_threads: Option<u32>,
     /// The only number of threads in a block.
     pub required_threads: Option<u32>,
+    /// Its x, y and z.
+    pub required_block: Option<[u32; 3]>,
     /// In blocks.
     pub cluster_size: Option<u32>,
 }
@@ -23,7 +25,11 @@ impl Launch {
             AttributeId::KPARAM_INFO | AttributeId::KPARAM_INFO_V2 => self.parameters.extend(attribute.parameter()),
             AttributeId::NUM_BARRIERS => self.barriers = attribute.value.first().map_or(0, |&count| count.into()),
             AttributeId::MAX_THREADS => self.max_threads = attribute.volume(),
-            AttributeId::REQNTID => self.required_threads = attribute.volume(),
+            AttributeId::REQNTID => {
+                self.required_threads = attribute.volume();
+                let mut sides = attribute.words();
+                self.required_block = self.required_threads.map(|_| [(); 3].map(|()| sides.next().unwrap_or(1)));
+            }
             AttributeId::CTA_PER_CLUSTER => self.cluster_size = attribute.volume(),
             _ => {}
         }

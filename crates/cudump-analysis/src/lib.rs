@@ -25,12 +25,12 @@ mod spills;
 mod stub;
 mod words;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, SectionFacts};
 pub use code::{Code, Evidence, Jump, JumpKind, is_conditional, unpadded_length};
 pub use constants::{Banks, Constant, ConstantOperand, driver_constants};
 pub use dynamic_shared::{StaticShared, may_reach_shared, may_use_dynamic_shared};
 pub use floats::{FloatUse, computes_with_singles};
-pub use graph::Graph;
+pub use graph::{Block, Graph};
 pub use immediates::Immediate;
 pub use liveness::{Effects, Liveness};
 pub use loops::Loops;

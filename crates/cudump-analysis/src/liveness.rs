@@ -18,7 +18,7 @@ pub struct Effects {
 
 pub struct Liveness {
     /// For each block.
-    live_at_end: Vec<RegisterSet>,
+    pub live_at_end: Vec<RegisterSet>,
 }
 
 impl Effects {

@@ -7,6 +7,8 @@ pub struct Loops {
     pub depths: Vec<usize>,
     /// For each block, whether a loop is entered there.
     pub is_header: Vec<bool>,
+    /// For each block, the header of the innermost loop that holds it and is entered elsewhere.
+    pub outer_header: Vec<Option<usize>>,
 }
 
 /// A depth-first search, in which the blocks below one have the numbers from its own to its `ends`.
@@ -20,8 +22,12 @@ const UNSEEN: usize = usize::MAX;
 
 impl Loops {
     pub fn new(code: &Code<'_>, graph: &Graph) -> Self {
+        Self::from_entries(graph, code.functions.iter().map(|function| graph.index_of(function.0)))
+    }
+
+    /// `entries` are indices of blocks.
+    pub fn from_entries(graph: &Graph, entries: impl Iterator<Item = usize>) -> Self {
         let count = graph.blocks.len();
-        let entries = code.functions.iter().map(|function| graph.index_of(function.0));
         let search = Search::new(graph, entries.chain(0..count));
         let predecessors = graph.predecessors();
 
@@ -45,7 +51,7 @@ impl Loops {
         for &block in &search.order {
             depths[block] = outer_header[block].map_or(0, |header| depths[header]) + usize::from(is_header[block]);
         }
-        Self { depths, is_header }
+        Self { depths, is_header, outer_header }
     }
 }
 

@@ -63,6 +63,7 @@ pub mod json;
 #[doc(hidden)]
 pub mod kernel;
 pub mod kernels;
+pub mod launch;
 #[doc(hidden)]
 pub mod losses;
 #[doc(hidden)]

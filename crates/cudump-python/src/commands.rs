@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use cudump_core::bytes::Bytes;
 use cudump_core::code_name::parse_target;
 use cudump_core::json::Document;
+use cudump_core::launch::{LaunchOptions, parse_buffer, parse_parameter};
 use cudump_core::ordered::with_deep_stack;
 use cudump_core::wording::{list, safe};
 use cudump_core::{Fault, FaultKind, GpuChoice, Input, Progress};
@@ -83,6 +85,36 @@ pub fn diff(
     }))
 }
 
+/// Each is written as on the command line.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct LaunchFields {
+    block_size: Option<String>,
+    grid_size: Option<String>,
+    dynamic_shared: Option<String>,
+    params: Vec<String>,
+    buffers: Vec<String>,
+}
+
+impl LaunchFields {
+    fn options(&self) -> PyResult<LaunchOptions> {
+        let mut options = LaunchOptions::default();
+        let size = |name: &str, text: &Option<String>| {
+            text.as_deref().map(str::parse).transpose().map_err(|advice| bad_argument(format_args!("{name}: {advice}")))
+        };
+        (options.block_size, options.grid_size) =
+            (size("block_size", &self.block_size)?, size("grid_size", &self.grid_size)?);
+        let dynamic_shared =
+            self.dynamic_shared.as_deref().map(str::parse::<Bytes>).transpose().map_err(bad_argument)?;
+        options.dynamic_shared = dynamic_shared.map(|bytes| bytes.0);
+        options.parameters =
+            self.params.iter().map(|text| parse_parameter(text).map_err(bad_argument)).collect::<PyResult<_>>()?;
+        options.buffers =
+            self.buffers.iter().map(|text| parse_buffer(text).map_err(bad_argument)).collect::<PyResult<_>>()?;
+        Ok(options)
+    }
+}
+
 #[pyfunction]
 pub fn check(
     python: Python<'_>,
@@ -90,8 +122,13 @@ pub fn check(
     query: QueryFields,
     only: Vec<String>,
     allow: Vec<String>,
+    launch: LaunchFields,
+    effort: i64,
 ) -> PyResult<String> {
     let mut options = cudump_core::check::Options::default();
+    let effort = u32::try_from(effort).ok().filter(|effort| (1..=100).contains(effort));
+    (options.launch, options.effort) =
+        (launch.options()?, effort.ok_or_else(|| bad_argument("effort is from 1 to 100"))?);
     (options.query, options.only, options.allow) = (query.query()?, variants("only", &only)?, parse_each(&allow)?);
     Ok(answer(python, "check", |progress| cudump_core::check(&[source.input(IN_MEMORY)], &options, progress)))
 }

@@ -14,6 +14,9 @@ pub const TIMING_CLASSES: &str = include_str!("../catalog/timing_classes.txt");
 /// The cycles between those groups.
 #[doc(hidden)]
 pub const TIMING_CYCLES: &str = include_str!("../catalog/timing_cycles.txt");
+/// What the integer instructions compute. `cudump-threads` reads it.
+#[doc(hidden)]
+pub const MEANINGS: &str = include_str!("../catalog/meanings.txt");
 /// Volta split the CUDA cores in two.
 const FIRST_WITH_SPLIT_CORES: u32 = 70;
 static CATALOG: LazyLock<Vec<Facts>> =

@@ -41,7 +41,7 @@ pub use assemble::{Assembly, AssemblyError, Diagnostic};
 pub use assemble::{Layout, LineAssembler, locate, with_line_feeds};
 pub use catalog::{Latency, Pipe};
 #[doc(hidden)]
-pub use catalog::{PtxSample, TIMING_CLASSES, TIMING_CYCLES};
+pub use catalog::{MEANINGS, PtxSample, TIMING_CLASSES, TIMING_CYCLES};
 pub use class::{Class, Flow};
 pub use control_code::ControlCode;
 #[doc(hidden)]

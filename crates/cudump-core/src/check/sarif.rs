@@ -34,12 +34,19 @@ impl Check {
 
 fn summary(rule: Rule) -> &'static str {
     match rule {
+        Rule::Race => "Two threads reach one byte of shared memory, one of them writing, with no barrier between.",
+        Rule::OutOfBounds => "An access lies outside its memory.",
+        Rule::Misaligned => "An address is no multiple of the width of its access.",
+        Rule::DivergentBarrier => "Only some of the threads that a barrier or a mask names get there.",
+        Rule::Uninitialized => "Shared memory or a register is used before anything has written it.",
         Rule::Hazard => "An instruction issues before its registers are ready.",
     }
 }
 
 fn result(finding: &Finding) -> Value {
-    let text = format!("{} ({}): {}; {}", finding.name.brief, finding.site.target, finding.message, finding.fix);
+    let (name, target) = (&finding.name.brief, &finding.site.target);
+    let condition = finding.condition.as_ref().map(|condition| format!(" ({condition})")).unwrap_or_default();
+    let text = format!("{name} ({target}): {}{condition}; {}", finding.message, finding.fix);
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,

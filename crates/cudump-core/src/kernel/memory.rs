@@ -1,14 +1,12 @@
 //! What a function needs of shared and local memory, with its callees.
 
 use cudump_analysis::{StaticShared, may_use_dynamic_shared};
-use cudump_binary::Cubin;
 
 use super::unit::{Function, Unit};
 use crate::gpus::Multiprocessor;
 
 /// From here on, linking adds the driver's share to a kernel's section of shared memory.
 const FIRST_WITH_RESERVE_IN_SECTION: u32 = 90;
-const RELOCATABLE: u16 = 1;
 
 /// Sizes are in bytes.
 pub struct Memory {
@@ -25,7 +23,7 @@ impl Memory {
     /// `may_reach_shared` is whether it or a callee has an instruction that can.
     pub fn new(unit: &Unit<'_>, function: &Function, may_reach_shared: bool) -> Self {
         let (catalog, section, resources) = (unit.catalog, function.section, &function.resources);
-        let (facts, is_linked) = (&catalog.sections[section], is_linked(catalog.cubin));
+        let (facts, is_linked) = (&catalog.sections[section], catalog.is_linked());
         let with_callees = Vec::from_iter(catalog.reached_from(section).into_iter().chain([section]));
         let is_settled = is_linked || !facts.makes_calls;
         let has_unknown_callee = !is_linked && with_callees.iter().any(|&part| catalog.sections[part].calls_elsewhere);
@@ -51,8 +49,4 @@ impl Memory {
             has_local: (has_local || !has_unknown_callee).then_some(has_local),
         }
     }
-}
-
-fn is_linked(cubin: &Cubin<'_>) -> bool {
-    cubin.file_type() != RELOCATABLE
 }

@@ -16,6 +16,7 @@ mod unit;
 mod view;
 
 pub use listing::{FunctionListing, ListedLine, Moving, Portable, describe_schedule};
+pub(crate) use memory::Memory;
 pub use single::{Single, refuse_several};
 pub use site::{FunctionName, Site, SourcePlace};
 pub use source_text::SourceTexts;

@@ -76,7 +76,7 @@ impl<'a> Unit<'a> {
         self.callees[section].get_or_init(|| Tally::new(self, section))
     }
 
-    pub(super) fn banks(&self) -> &Banks<'a> {
+    pub fn banks(&self) -> &Banks<'a> {
         self.banks.get_or_init(|| Banks::new(self.catalog))
     }
 }

@@ -10,6 +10,7 @@ mod graph;
 mod help_files;
 mod info;
 mod kernels;
+mod launch;
 mod output_file;
 mod pager;
 mod patch;

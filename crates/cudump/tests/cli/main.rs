@@ -3,6 +3,7 @@
 mod asm;
 mod bad_input;
 mod build;
+mod checking;
 mod containers;
 mod cuobjdump_clients;
 mod editing;

@@ -1,9 +1,9 @@
 //! The findings, the reasons for unknown verdicts, and a summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use cudump_core::check::{Check, CheckedKernel, Finding, Located, Severity, Verdict};
+use cudump_core::check::{Check, CheckedKernel, Finding, Located, Rule, Severity, Verdict};
 use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, grouped, list};
 
@@ -18,15 +18,35 @@ pub fn write(check: &Check, out: &mut dyn Write, screen: Screen) -> io::Result<(
     if check.kernels.is_empty() {
         return Ok(());
     }
-    let has = |kernel: &CheckedKernel, verdict| kernel.verdicts.values().any(|&own| own == verdict);
-    let found = check.kernels.iter().filter(|kernel| has(kernel, Verdict::Found)).count();
-    let is_unknown = |kernel: &&CheckedKernel| has(kernel, Verdict::Unknown) && !has(kernel, Verdict::Found);
-    let unknown = check.kernels.iter().filter(is_unknown).count();
-    let clean = check.kernels.len() - found - unknown;
-    let parts = [(found, BAD, "with errors"), (unknown, DOUBTFUL, "unknown"), (clean, GOOD, "clean")];
-    let parts = parts.into_iter().filter(|part| part.0 > 0);
-    let parts = parts.map(|(number, style, what)| screen.paint(style, format_args!("{} {what}", grouped(number))));
-    writeln!(out, "{}: {}", count(check.kernels.len(), "function"), list(parts))
+    let rules: BTreeSet<_> = check.kernels.iter().flat_map(|kernel| kernel.verdicts.keys()).collect();
+    if rules.len() > 1 {
+        for rule in rules {
+            let verdicts = check.kernels.iter().filter_map(|kernel| kernel.verdicts.get(rule).copied());
+            writeln!(out, "  {:19}{}", rule.to_string(), tally(verdicts.collect(), screen))?;
+        }
+    }
+    let worst = |kernel: &CheckedKernel| {
+        let has = |verdict: &Verdict| kernel.verdicts.values().any(|own| own == verdict);
+        [Verdict::Found, Verdict::Unknown].into_iter().find(has).unwrap_or(Verdict::Clean)
+    };
+    writeln!(
+        out,
+        "{}: {}",
+        count(check.kernels.len(), "function"),
+        tally(check.kernels.iter().map(worst).collect(), screen)
+    )
+}
+
+fn tally(verdicts: Vec<Verdict>, screen: Screen) -> String {
+    let parts = [
+        (Verdict::Found, BAD, "with errors"),
+        (Verdict::Unknown, DOUBTFUL, "unknown"),
+        (Verdict::Clean, GOOD, "clean"),
+    ];
+    list(parts.into_iter().filter_map(|(verdict, style, what)| {
+        let number = verdicts.iter().filter(|&&own| own == verdict).count();
+        (number > 0).then(|| screen.paint(style, format_args!("{} {what}", grouped(number))))
+    }))
 }
 
 fn write_finding(finding: &Finding, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
@@ -35,22 +55,35 @@ fn write_finding(finding: &Finding, out: &mut dyn Write, screen: Screen) -> io::
     writeln!(out, "{} {}", screen.paint(style, heading), screen.paint(BOLD, &finding.message))?;
     let site = screen.paint(DIM, format_args!("{}, {}", finding.site.target, finding.site));
     writeln!(out, "  in {} ({site})", screen.paint(NAME, &finding.name.brief))?;
-    for Located { address, control_code, text, source, .. } in finding.related.iter().chain([&finding.instruction]) {
-        let places = source.iter().map(|place| format!("{}:{}", place.path, place.line));
-        let places = places.collect::<Vec<_>>().join(", inlined at ");
-        let code = control_code.as_deref().unwrap_or_default();
-        write!(out, "    {} {code} {}", screen.paint(DIM, format_args!("{address:04x}")), screen.paint(PLAIN, text))?;
-        writeln!(out, "{}", if places.is_empty() { places } else { screen.paint(DIM, format_args!("  // {places}")) })?;
+    let related = finding.related.iter().filter(|related| related.address != finding.instruction.address);
+    // What a thread waits for, or what uses its value, comes after the instruction itself.
+    let (before, after): (Vec<_>, Vec<_>) = related.partition(|_| matches!(finding.rule, Rule::Race | Rule::Hazard));
+    for Located { address, function, control_code, text, source, .. } in
+        before.into_iter().chain([&finding.instruction]).chain(after)
+    {
+        let lines =
+            Vec::from_iter(source.iter().map(|place| format!("{}:{}", place.path, place.line))).join(", inlined at ");
+        let notes = [lines].into_iter().chain(function.iter().map(|function| format!("in {function}")));
+        let notes = Vec::from_iter(notes.filter(|note| !note.is_empty())).join(", ");
+        let code = control_code.iter().filter(|_| finding.rule == Rule::Hazard).map(|code| format!(" {code}"));
+        let address = screen.paint(DIM, format_args!("{address:04x}"));
+        write!(out, "    {address}{} {}", String::from_iter(code), screen.paint(PLAIN, text))?;
+        writeln!(out, "{}", if notes.is_empty() { notes } else { screen.paint(DIM, format_args!("  // {notes}")) })?;
+    }
+    if let Some(condition) = &finding.condition {
+        writeln!(out, "  {} {}", screen.paint(DIM, "note:"), screen.paint(PLAIN, condition))?;
     }
     writeln!(out, "  {} {}\n", screen.paint(GOOD, "fix:"), screen.paint(PLAIN, &finding.fix))
 }
 
-/// Functions with the same reason share a line.
+/// Functions with the same reason share a line, and the commonest come first.
 fn write_reasons(kernels: &[CheckedKernel], out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for kernel in kernels {
         kernel.reasons.iter().for_each(|reason| by_reason.entry(reason).or_default().push(kernel));
     }
+    let mut by_reason = Vec::from_iter(by_reason);
+    by_reason.sort_by_key(|(_, kernels)| std::cmp::Reverse(kernels.len()));
     for ((rule, reason), kernels) in by_reason.iter().take(MOST_REASONS) {
         let name = screen.paint(NAME, &kernels[0].name.brief);
         let others =
