@@ -249,6 +249,7 @@ fn unknown(instruction: &Instruction) -> Action {
             Mixing::Whole
         }
         (Operation::DADD | Operation::DMUL | Operation::DFMA | Operation::FFMA32I, _) => Mixing::Whole,
+        (Operation::FMNMX | Operation::MUFU | Operation::RRO | Operation::I2FP, _) => Mixing::Whole,
         (
             _,
             Integer | Fp16 | Fp32 | Fp64 | SpecialFunction | Conversion | Move | Predicate | Video | ConstantMemory,

@@ -111,10 +111,11 @@ fn examine(inspection: &mut Inspection<'_>, access: &Access, region: Region, sou
     let whole = vec![(0, access.width, access.active)];
     let used =
         if access.space == Space::Shared { inspection.usage.parts(inspection.algebra, access) } else { whole.clone() };
-    // The compiler widens loads, so only those words count that are used, if any is.
+    // The compiler widens loads, so only those words count that some thread uses, if any does.
     let may_be_harmless = used.is_empty();
     let (sum, limits) = (inspection.algebra.parts(access.address), limits_of(inspection.algebra, access));
-    for (offset, width, threads) in if may_be_harmless { whole } else { used } {
+    for (offset, width, _) in if may_be_harmless { whole } else { used } {
+        let threads = access.active;
         let algebra = &mut *inspection.algebra;
         algebra.spend(algebra.may(threads).len() * (1 + limits.len()) / 4);
         let (algebra, offset) = (&*algebra, Range::of(offset));

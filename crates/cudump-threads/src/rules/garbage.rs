@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::outcome::{Fault, Problem, Reason};
 use super::report::{Evidence, Inspection, Suspicion};
 use crate::event::{Access, Event};
-use crate::meaning::{Primitive, Variable};
+use crate::meaning::Primitive::{Max, Min, Multiply, SignedMax, SignedMin};
+use crate::meaning::Variable;
 use crate::place::{Place, Space};
 use crate::program::AccessKind;
 use crate::symbolic::{Condition, Input, Node, Origin, Sources, ThreadSet, Value};
@@ -252,7 +253,9 @@ impl Flow<'_, '_> {
                 });
                 counted.reduce(join)
             }
-            Node::Apply(Primitive::Multiply, ref operands) => operands.iter().filter_map(known).reduce(join),
+            Node::Apply(Multiply | Min | Max | SignedMin | SignedMax, ref operands) => {
+                operands.iter().filter_map(known).reduce(join)
+            }
             Node::Select(condition, yes, no) => {
                 let sides = [(known(&yes), *algebra.must(condition)), (known(&no), all - *algebra.may(condition))];
                 let both = sides[0].0.zip(sides[1].0).map(|(yes, no)| within(yes, no.threads));

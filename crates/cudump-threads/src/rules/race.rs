@@ -15,7 +15,7 @@ use crate::launch::WARP_SIZE;
 use crate::meaning::Primitive;
 use crate::place::Space;
 use crate::program::AccessKind;
-use crate::symbolic::{Condition, Numbers, Sources, Spread, Sum, ThreadSet, Value};
+use crate::symbolic::{Condition, Forget, Numbers, Sources, Spread, Sum, ThreadSet, Value};
 
 /// Before it, the lanes of a warp run in lockstep.
 const FIRST_WITH_FREE_LANES: u32 = 70;
@@ -227,6 +227,12 @@ impl<'a> Search<'_, 'a> {
             if observers == Condition::NEVER {
                 continue;
             }
+            // Without exact addresses there can be no finding, and one doubt is enough.
+            if slack != Slack::NONE && (self.at.report.doubt.is_some() || earlier.is_unused || later.is_unused) {
+                let sources = algebra.facts_of_all(&[earlier.access.address, later.access.address]).sources;
+                self.at.report.sources = self.at.report.sources | sources;
+                continue;
+            }
             let second = footprint(later, algebra.about(observers).may);
             let threads = self.overlaps.pairs(algebra, first, second, slack, pairing);
             if !threads.is_empty() {
@@ -242,12 +248,6 @@ impl<'a> Search<'_, 'a> {
             | algebra.about(earlier.threads).sources
             | algebra.about(pair.observers).sources;
         let reason = Reason::MayRace(earlier.access.place);
-        if !is_exact && (earlier.is_unused || later.is_unused) {
-            return;
-        }
-        if self.at.report.doubt.is_some() && !is_exact {
-            return self.at.doubt(reason, later.access.place, sources);
-        }
         if self.stores_one_value(pair) {
             return;
         }
@@ -377,6 +377,61 @@ impl<'a> Search<'_, 'a> {
         }
     }
 
+    /// What it takes for a thread to make an access. There is no evidence if data decide that.
+    fn evidence(&mut self, own: &Pending<'a>, thread: usize, has_load: bool) -> Option<Evidence> {
+        // A limit on a parameter may keep an array from running into the next, but not from having a first element.
+        let (algebra, start) = (&*self.at.algebra, |thread| self.at.algebra.numbers.get(own.address.known, thread));
+        let is_at_start = has_load && algebra.may(own.access.active).first().map(start) == Some(start(thread));
+        let (access, thread) = (own.access, ThreadSet::from_iter([thread]));
+        let is_made = self.at.pick(thread, access.active, access.is_any_turn)?.1;
+        // How many threads count into a histogram has no bearing on where its bins are.
+        let is_counting =
+            access.kind == AccessKind::Atomic && self.at.algebra.facts(access.address).sources.has_any(Sources::DATA);
+        let is_made = if is_counting || is_at_start { is_made.min(Evidence::IfReached) } else { is_made };
+        // Nor does it matter which threads the parameters or the data let use what they load.
+        match self.at.pick(thread, own.threads, access.is_any_turn) {
+            Some((_, Evidence::Certain)) => Some(is_made),
+            None if access.kind == AccessKind::Load => Some(is_made),
+            picked => picked.map(|_| is_made.max(Evidence::IfReached)),
+        }
+    }
+
+    /// What it takes for no barrier to come between the two. If one may, that is left to the launch, unless it is one
+    /// that a `continue` skips.
+    fn evidence_of_no_barrier(
+        &mut self,
+        pair @ Pair { earlier, later, .. }: Pair<'_, 'a>,
+        thread: usize,
+    ) -> Option<Evidence> {
+        let algebra = &mut *self.at.algebra;
+        let in_warp = if pair.pairing == Pairing::WithinWarp { earlier.after_warp_meeting } else { Condition::NEVER };
+        let (between, context) =
+            (algebra.or(earlier.after_barrier, in_warp), algebra.anywhere_in(Spread::Block, earlier.threads));
+        let between = algebra.and(between, context);
+        let between = algebra.and(between, later.threads);
+        if !algebra.may(between).contains(thread) {
+            return Some(Evidence::Certain);
+        }
+        if pair.pairing != Pairing::AcrossWarps || later.access.place > earlier.access.place {
+            return None;
+        }
+        let tests = algebra.tests_of(pair.observers);
+        let is_data = |test: &Value| algebra.facts(*test).sources.has_any(Sources::DATA);
+        match Vec::from_iter(tests.into_iter().filter(is_data).map(|test| algebra.facts(test)))[..] {
+            [] => Some(Evidence::IfAllowed),
+            // One test of a flag in shared memory can go either way. Two may contradict each other.
+            [flag]
+                if flag.spread == Spread::Block
+                    && flag.sources.has_any(Sources::TRACED)
+                    && !flag.sources.has_any(Sources::LOOP) =>
+            {
+                let skipped = algebra.possibly(pair.observers, Forget::Data);
+                Some(self.at.pick(ThreadSet::from_iter([thread]), skipped, false)?.1)
+            }
+            _ => None,
+        }
+    }
+
     /// Returns false if there is no evidence that the two threads get there with nothing between.
     fn accuse(
         &mut self,
@@ -384,32 +439,20 @@ impl<'a> Search<'_, 'a> {
         threads: [usize; 2],
         sources: Sources,
     ) -> bool {
-        let (algebra, is_within_warp) = (&mut *self.at.algebra, pair.pairing == Pairing::WithinWarp);
-        let context = algebra.anywhere_in(Spread::Block, earlier.threads);
-        let between = algebra
-            .or(earlier.after_barrier, if is_within_warp { earlier.after_warp_meeting } else { Condition::NEVER });
-        let between = algebra.and(between, context);
-        let between = algebra.and(between, later.threads);
-        if algebra.may(between).contains(threads[1]) {
+        let is_within_warp = pair.pairing == Pairing::WithinWarp;
+        let is_order_sure = later.time < self.unsure_from[usize::from(is_within_warp)];
+        let has_load = [earlier, later].iter().any(|own| own.access.kind == AccessKind::Load);
+        let all = [
+            Some(if is_order_sure { Evidence::Certain } else { Evidence::IfReached }),
+            self.evidence_of_no_barrier(pair, threads[1]),
+            self.evidence(earlier, threads[0], has_load),
+            self.evidence(later, threads[1], has_load),
+        ];
+        let Some(evidence) = all.into_iter().try_fold(Evidence::Certain, |all, own| Some(all.max(own?))) else {
             return false;
-        }
-        let address = algebra
-            .numbers
-            .get(later.address.known, threads[1])
-            .max(algebra.numbers.get(earlier.address.known, threads[0]));
-        let mut evidence = if later.time >= self.unsure_from[usize::from(is_within_warp)] {
-            Evidence::IfReached
-        } else {
-            Evidence::Certain
         };
-        for (own, thread) in [earlier, later].into_iter().zip(threads) {
-            let picked = self.at.pick([thread].into_iter().collect(), own.threads, own.access.is_any_turn);
-            let Some((_, own_evidence)) = picked else { return false };
-            // How many threads count into a histogram has no bearing on where its bins are.
-            let is_counting = own.access.kind == AccessKind::Atomic
-                && self.at.algebra.facts(own.access.address).sources.has_any(Sources::DATA);
-            evidence = evidence.max(if is_counting { own_evidence.min(Evidence::IfReached) } else { own_evidence });
-        }
+        let table = &self.at.algebra.numbers;
+        let address = table.get(later.address.known, threads[1]).max(table.get(earlier.address.known, threads[0]));
         let race = Race {
             earlier: earlier.access.kind,
             later: later.access.kind,

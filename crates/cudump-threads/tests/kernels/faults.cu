@@ -93,6 +93,39 @@ PAIR(guarded_by_grid) {
     out[i] = tile[T / 2];
 }
 
+PAIR(softmax_rows) {
+    __shared__ float largest;
+    for (int row = blockIdx.x; row < n; row += gridDim.x) {
+        if (T == 0) largest = in[row];
+        __syncthreads();
+        float scale = largest;
+        if (fixed) __syncthreads();
+        for (int i = T; i < n; i += 128) out[row * n + i] = in[row * n + i] * scale;
+    }
+}
+
+PAIR(open_warp_loops) {
+    __shared__ float rows[4][256];
+    for (int i = T % 32; i < n; i += 32) rows[T / 32][i] = in[T / 32 * n + i];
+    if (fixed) __syncwarp();
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += rows[T / 32][i] * T;
+    out[T] = sum;
+}
+
+PAIR(runs_ahead) {
+    __shared__ int is_skipped;
+    for (int i = 0; i < n; i++) {
+        if (T == 0) is_skipped = in[i] > 0;
+        __syncthreads();
+        bool skips = is_skipped;
+        if (fixed) __syncthreads();
+        if (skips) continue;
+        out[i * 128 + T] = 1;
+        __syncthreads();
+    }
+}
+
 PAIR(half_warps) {
     __shared__ float tile[128];
     tile[T] = in[T];
@@ -186,6 +219,15 @@ PAIR(past_32) {
     if (T < 32) partial[T] = in[T];
     __syncthreads();
     out[T] = !fixed || T < 32 ? partial[T ^ 1] : 0;
+}
+
+PAIR(past_32_unused) {
+    __shared__ float partial[32];
+    if (T < 32) partial[T] = in[T];
+    __syncthreads();
+    float sum = partial[fixed ? T % 32 : T];
+    sum += __shfl_xor_sync(~0u, sum, 1);
+    if (T == 0) out[0] = sum;
 }
 
 PAIR(local_array) {
@@ -363,6 +405,14 @@ KERNEL(by_contract) {
     if (T < n) tile[T] = in[T];
     __syncthreads();
     if (T < n) out[T] = tile[T ^ 1];
+}
+
+KERNEL(neighbours_by_contract) {
+    __shared__ float halves[128];
+    if (T < n) halves[T] = in[T];
+    if (T < n) halves[T + 64] = out[T];
+    __syncthreads();
+    out[T] = halves[T];
 }
 
 KERNEL(flag_handoff) {

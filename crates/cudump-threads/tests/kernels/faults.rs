@@ -40,7 +40,9 @@ fn races_between_warps() {
     for name in ["reused_buffer", "zeroing", "zeroing_floats", "double_buffer", "named_barriers", "generic_pointer"] {
         turns(name, &launch("128"), Race, 0, &[]);
     }
-    turns("zeroing_histogram", &launch("128"), Race, 0, &[]);
+    for name in ["zeroing_histogram", "softmax_rows", "runs_ahead"] {
+        turns(name, &launch("128"), Race, 0, &[]);
+    }
     turns("guarded_by_grid", &launch("128"), Race, 0, &[Uninitialized]);
     turns("shared_scratch", &launch("128"), Race, 0, &[]);
     turns("producer_loop", &launch("128"), Race, 0, &[Race, DivergentBarrier, Uninitialized]);
@@ -49,6 +51,7 @@ fn races_between_warps() {
 #[test]
 fn races_within_a_warp_need_volta() {
     turns("warp_loops", &launch("128"), Race, 70, &[]);
+    turns("open_warp_loops", &launch("128"), Race, 70, &[Race, OutOfBounds, Uninitialized]);
     // For sm_70 the compiler drops the mask, because it knows that the warp is together.
     turns("half_warps", &launch("128"), Race, 80, &[]);
 }
@@ -74,6 +77,7 @@ fn a_copy_is_under_way_until_it_is_waited_for() {
 #[test]
 fn bounds_of_each_space() {
     turns("past_32", &launch("128"), OutOfBounds, 0, &[]);
+    turns("past_32_unused", &launch("128"), OutOfBounds, 0, &[]);
     turns("local_array", &launch("128"), OutOfBounds, 0, &[]);
     turns("constant_table", &launch("128"), OutOfBounds, 0, &[]);
     let mut tail = Launch { grid: "8".parse().ok(), ..launch("128") };
@@ -140,6 +144,7 @@ fn what_cannot_be_told_is_neither_an_error_nor_proved() {
         ("by_contract", OutOfBounds),
         ("flag_handoff", Race),
         ("half_butterfly", Race),
+        ("neighbours_by_contract", Race),
     ] {
         has_no_error(name, &launch("128"), &Rule::ALL);
         check(name, &launch("128"), |sm, outcomes| assert!(outcomes[&rule].doubt.is_some(), "{name} on sm_{sm}"));
