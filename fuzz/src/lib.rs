@@ -35,6 +35,19 @@ pub const CUBIN_COMMANDS: &[&str] = &[
     "report IN -o OUT",
 ];
 
+/// These use all that a profile says.
+pub const PROFILE_COMMANDS: &[&str] = &[
+    "profile IN -n 0",
+    "profile IN IN --json --trace --metric *",
+    "profile IN --trace --from 1us --to 1s",
+    "profile IN --range * --device 0",
+    "profile IN -k a --binary IN",
+    "size IN --used-by IN",
+    "sass IN --source",
+    "kernels IN",
+    "diff IN IN",
+];
+
 /// Runs one of `commands` in this process. The bytes choose which, so that each mutation costs one run.
 pub fn run(commands: &[&str], input: &[u8]) -> Corpus {
     run_with_edit(commands, input, &[])

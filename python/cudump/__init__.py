@@ -7,7 +7,7 @@
 
 `open` leads to entries, kernels and instructions, and `disassemble` to a listing. `info`, `runs_on`, `size`, `diff`,
 `check`, `explain`, `extract`, `prune` and `patch` return what the commands print with `--json`. `assemble` turns text into
-machine code.
+machine code. `profile` sums up a recorded profile, and `recording` gives its events.
 """
 
 from cudump._answers import check, diff, extract, info, patch, prune, runs_on, size
@@ -17,17 +17,41 @@ from cudump._errors import Error, UsageError
 from cudump._instruction import Instruction, Operand, Schedule, SourceLine
 from cudump._listing import Listing, disassemble
 from cudump._native import VERSION as __version__
+from cudump._profiles import (
+    Call,
+    Copy,
+    Counts,
+    Device,
+    GraphRun,
+    Launch,
+    Measurement,
+    Range,
+    Recording,
+    Shape,
+    profile,
+    recording,
+)
 
 __all__ = [
     "Binary",
+    "Call",
+    "Copy",
+    "Counts",
+    "Device",
     "Entry",
     "Error",
+    "GraphRun",
     "Instruction",
     "Kernel",
+    "Launch",
     "Listing",
+    "Measurement",
     "Operand",
+    "Range",
+    "Recording",
     "Resources",
     "Schedule",
+    "Shape",
     "SourceLine",
     "UsageError",
     "__version__",
@@ -41,7 +65,9 @@ __all__ = [
     "info",
     "open",
     "patch",
+    "profile",
     "prune",
+    "recording",
     "runs_on",
     "size",
 ]

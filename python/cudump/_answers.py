@@ -18,6 +18,7 @@ from cudump._arguments import (
     Source,
     launch,
     native,
+    natives,
     one_architecture,
     query,
     texts,
@@ -88,6 +89,7 @@ def size(
     by: Dimension | Iterable[Dimension] = (),
     against: Path | None = None,
     relocatable: bool = False,
+    used_by: Source | Iterable[Source] = (),
 ) -> dict[str, Any]:
     """Tells where the bytes go and what would save some, as `cudump size --json` does.
 
@@ -99,12 +101,13 @@ def size(
         by: What to divide by, outermost first. The default is a breakdown each by file, arch and template.
         against: The path of an older build to compare with.
         relocatable: Whether to divide the relocatable code too, which is otherwise one row.
+        used_by: Profiles, to tell under "usage" which kernels were never launched.
     """
     if isinstance(against, bytes | bytearray | memoryview):
         raise TypeError("against takes a path, not the contents of a file")
     against = None if against is None else os.fsdecode(against)
     with checked_arguments():
-        text = _native.size(native(source), texts(by), against, bool(relocatable))
+        text = _native.size(native(source), texts(by), against, bool(relocatable), natives(used_by))
     return _answer(text)
 
 

@@ -62,7 +62,9 @@ def launch(
         return None if sides is None else ",".join(map(str, sides if isinstance(sides, Iterable) else [sides]))
 
     def assignments(values: Parameters | None) -> list[str]:
-        return [f"{index}={int(value) if isinstance(value, bool) else value}" for index, value in (values or {}).items()]
+        return [
+            f"{index}={int(value) if isinstance(value, bool) else value}" for index, value in (values or {}).items()
+        ]
 
     return Launch(
         block_size=shape(block_size),
@@ -71,6 +73,17 @@ def launch(
         params=assignments(params),
         buffers=assignments(buffers),
     )
+
+
+class ProfileOptions(TypedDict):
+    names: list[str]
+    ranges: list[str]
+    devices: list[int]
+    start_ns: int | None
+    end_ns: int | None
+    trace: bool
+    metrics: list[str]
+    binaries: list[str | bytes]
 
 
 def query(name: Names, arch: Architectures, *, device_functions: bool = False, relocatable: bool = False) -> Query:
@@ -91,6 +104,12 @@ def one_architecture(arch: Architecture | None) -> str | None:
 
 def native(source: Source) -> str | bytes:
     return bytes(source) if isinstance(source, bytes | bytearray | memoryview) else os.fsdecode(source)
+
+
+def natives(sources: Source | Iterable[Source]) -> list[str | bytes]:
+    if isinstance(sources, str | os.PathLike | bytes | bytearray | memoryview):
+        return [native(sources)]
+    return [native(source) for source in sources]
 
 
 def texts(values: object) -> list[str]:

@@ -20,6 +20,8 @@ LINES = [
     "diff samples/spill.cubin samples/kernels.fatbin",
     "check {wheel} samples/spill.cubin missing",
     "check crates/cudump-threads/tests/kernels/kernels.fatbin --arch 90 --block-size 128",
+    "profile {trace} {analysis} missing --trace --binary samples/kernels.fatbin",
+    "size {wheel} --used-by {trace}",
     "explain UTMALDG",
     "explain LOP3.LUT R0, R13, 0x3, RZ, 0xc0, !PT",
     "explain --arch sm_52 0x3829000001c71200",
@@ -37,11 +39,12 @@ def closed(schema):
 
 
 @pytest.mark.parametrize("line", LINES)
-def test_output_fits_its_schema(line, command, fatbin, tmp_path):
+def test_output_fits_its_schema(line, command, fatbin, trace, analysis, tmp_path):
     with zipfile.ZipFile(tmp_path / "model.zip", "w", zipfile.ZIP_DEFLATED) as wheel:
         wheel.write(fatbin, "model/a.fatbin")
         wheel.write(fatbin, "model/b.fatbin")
-    words = [word.format(wheel=tmp_path / "model.zip", folder=tmp_path) for word in line.split()]
+    files = {"wheel": tmp_path / "model.zip", "folder": tmp_path, "trace": trace, "analysis": analysis}
+    words = [word.format(**files) for word in line.split()]
     schema = json.loads(Path(f"docs/schemas/{words[0]}.json").read_text("utf-8"))
     Draft202012Validator.check_schema(schema)
     validator, document = Draft202012Validator(closed(schema)), command.json(*words)

@@ -18,6 +18,7 @@ mod meanings;
 mod operations;
 mod probe;
 mod product;
+mod profiles;
 #[cfg(unix)]
 mod pruning;
 mod sample;
@@ -50,6 +51,8 @@ enum Task {
     /// Time check, and count its verdicts
     #[cfg(unix)]
     BenchCheck(bench_check::Options),
+    /// Time profile beside HolisticTraceAnalysis, and on a trace of 2 GB
+    BenchProfile(profiles::BenchOptions),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
     /// Time kernels, sass, check and diff
@@ -62,6 +65,8 @@ enum Task {
     /// Pack all that only a GPU can settle, for a machine that has just a driver
     #[cfg(target_os = "linux")]
     Gpu(gpu::Options),
+    /// Hold profile against nvprof and HolisticTraceAnalysis, and reports against themselves
+    Profiles(profiles::Options),
     /// Prune or patch real binaries and wheels, and try the results with NVIDIA's tools, the loader, strip, patchelf and pip
     #[cfg(unix)]
     Pruning(pruning::Options),
@@ -85,6 +90,8 @@ fn main() -> Result<()> {
         #[cfg(unix)]
         Task::BenchCheck(options) => bench_check::run(&options),
         Task::Meanings(options) => meanings::run(&options),
+        Task::BenchProfile(options) => profiles::bench(&options),
+        Task::Profiles(options) => profiles::run(&options),
         Task::BenchShipping(options) => bench_shipping::run(&options),
         Task::BenchTuning(options) => bench_tuning::run(&options),
         #[cfg(unix)]

@@ -23,6 +23,7 @@ mod section_code;
 mod source_lines;
 mod spills;
 mod stub;
+mod waits;
 mod words;
 
 pub use catalog::{Catalog, SectionFacts};
@@ -39,4 +40,5 @@ pub use registers::{RegisterSet, is_callee_saved};
 pub use source_lines::{LineRow, LineTable, SourceLines};
 pub use spills::{LocalAccess, LocalAccesses, may_be_local};
 pub use stub::{Stub, Stubs};
+pub use waits::{Waits, awaited_scoreboards};
 pub use words::words;

@@ -64,8 +64,11 @@ pub mod json;
 pub mod kernel;
 pub mod kernels;
 pub mod launch;
+mod launched;
 #[doc(hidden)]
 pub mod losses;
+#[doc(hidden)]
+pub mod measured;
 #[doc(hidden)]
 pub mod names;
 #[doc(hidden)]
@@ -73,6 +76,7 @@ pub mod ordered;
 #[doc(hidden)]
 pub mod outcome;
 pub mod patch;
+pub mod profile;
 mod progress;
 pub mod prune;
 mod query;
@@ -85,6 +89,7 @@ pub mod runs_on;
 #[cfg(test)]
 mod schemas;
 mod shares;
+mod signature;
 pub mod size;
 #[doc(hidden)]
 pub mod style;
@@ -111,6 +116,7 @@ pub use inputs::Input;
 pub use kernels::kernels;
 pub use names::Pattern;
 pub use patch::patch;
+pub use profile::profile;
 pub use progress::{Progress, Watcher};
 pub use prune::prune;
 pub use query::Query;

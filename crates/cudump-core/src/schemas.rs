@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use crate::json::{Document, FORMAT_VERSION};
-use crate::{check, diff, explain, extract, info, kernels, patch, prune, runs_on, size};
+use crate::{check, diff, explain, extract, info, kernels, patch, profile, prune, runs_on, size};
 
 fn schema<T: JsonSchema + 'static>(command: &str) -> (&str, String) {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
@@ -29,6 +29,7 @@ fn are_those_of_the_types() {
         schema::<patch::Patching>("patch"),
         schema::<kernels::Kernels>("kernels"),
         schema::<check::Check>("check"),
+        schema::<profile::Profile>("profile"),
         schema::<diff::Diff>("diff"),
         schema::<explain::Explanation>("explain"),
     ];

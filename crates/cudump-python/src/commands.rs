@@ -50,9 +50,11 @@ pub fn size(
     by: Vec<String>,
     against: Option<PathBuf>,
     relocatable: bool,
+    used_by: Vec<PathOrBytes>,
 ) -> PyResult<String> {
     let mut options = cudump_core::size::Options::default();
     (options.by, options.against, options.relocatable) = (variants("by", &by)?, against.map(Input::at), relocatable);
+    options.used_by = used_by.iter().map(|profile| profile.input("<profile>")).collect();
     Ok(answer(python, "size", |progress| cudump_core::size(&[source.input(IN_MEMORY)], &options, progress)))
 }
 
@@ -207,7 +209,7 @@ pub fn patch(
     Ok((None, messages.iter().map(safe).collect()))
 }
 
-fn answer<T: Serialize>(python: Python<'_>, command: &str, work: impl Fn(&Progress) -> T + Sync) -> String {
+pub fn answer<T: Serialize>(python: Python<'_>, command: &str, work: impl Fn(&Progress) -> T + Sync) -> String {
     python.detach(|| with_deep_stack(|| Document::new(command, &work(&Progress::hidden())).to_text()))
 }
 

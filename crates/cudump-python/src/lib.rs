@@ -8,6 +8,7 @@ mod binary;
 mod commands;
 mod convert;
 mod instructions;
+mod profiles;
 
 #[pyo3::pymodule]
 mod _native {
@@ -19,6 +20,8 @@ mod _native {
     use super::commands::{check, diff, extract, info, patch, prune, runs_on, size};
     #[pymodule_export]
     use super::instructions::Line;
+    #[pymodule_export]
+    use super::profiles::{profile, recording};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

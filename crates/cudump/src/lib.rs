@@ -37,7 +37,7 @@ use cudump_core::wording::safe;
 pub use cudump_core::{
     Binary, Driver, Entry, Error, Gpu, GpuChoice, Input, Kernel, Layout, Line, Listing, Pattern, Progress, Query,
     Resources, Result, SourceLine, Verdict, Version, Watcher, assemble, check, diff, editable, explain, extract, info,
-    kernels, launch, patch, prune, runs_on, size,
+    kernels, launch, patch, profile, prune, runs_on, size,
 };
 pub use cudump_sass as sass;
 

@@ -8,6 +8,7 @@ use cudump_binary::{Binary, Fault, Step};
 
 use super::find_modules::find;
 use super::modules::Module;
+use super::recorded::RecordedModule;
 use super::triton::{MAX_JSON_SIZE, TritonLaunch};
 use crate::files_read;
 
@@ -36,9 +37,17 @@ pub struct Place {
     pub download: Option<u64>,
     /// What Triton's JSON says: this file, or the one beside it.
     pub triton: Option<Arc<TritonLaunch>>,
+    /// What the profile says, if it is a cubin in one.
+    pub recorded: Option<Arc<RecordedModule>>,
 }
 
 impl Place {
+    /// That of an input itself.
+    pub fn at(path: &Path) -> Self {
+        let (path, members) = (path.into(), Vec::new());
+        Self { path, members, below_folder: None, size: 0, download: None, triton: None, recorded: None }
+    }
+
     /// `model.whl: lib/_C.so`.
     pub fn name(&self) -> String {
         [&[self.path.display().to_string()], &self.members[..]].concat().join(": ")

@@ -13,6 +13,7 @@ use super::format::Format;
 use super::input::Input;
 use super::package_marks::MAX_ZIP_END_SIZE;
 use super::packages::{Unpacker, images_in_folder};
+use super::recorded_files::send_recorded;
 use crate::progress::Progress;
 
 /// Everything in `inputs`, in order.
@@ -40,21 +41,20 @@ pub fn files(inputs: &[Input], progress: &Progress) -> impl Iterator<Item = Resu
 }
 
 fn walk_one(path: &Path, bytes: Option<&[u8]>, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {
-    let place =
-        Place { path: path.into(), members: Vec::new(), below_folder: None, size: 0, download: None, triton: None };
+    let place = Place::at(path);
     if let Some(bytes) = bytes {
         let binary = if bytes.is_empty() {
             Err(Fault::damaged("the file is empty"))
         } else {
             Ok(Binary::from_bytes(bytes.into()))
         };
-        return opened(binary, place, progress, send);
+        return named(binary, place, false, progress, send);
     }
     if path == Path::new("-") {
-        return opened(open(path), Place { path: "stdin".into(), ..place }, progress, send);
+        return named(open(path), Place { path: "stdin".into(), ..place }, false, progress, send);
     }
     if !path.is_dir() {
-        return opened(open(path), place, progress, send);
+        return named(open(path), place, path.is_file(), progress, send);
     }
     let FolderFiles { files, faults, .. } = FolderFiles::of(path);
     faults.into_iter().try_for_each(|fault| send(Found::Fault(fault)))?;
@@ -83,6 +83,21 @@ fn format_on_disk(path: &Path, size: u64) -> Result<Option<Format>, Fault> {
         .read_to_end(&mut bytes)
         .map_err(|error| Fault::io(format_args!("cannot read the file: {error}")))?;
     Ok(Format::of(&bytes, &name))
+}
+
+/// Only a profile that was asked for by name counts. The cubins of one in a folder or a package are not what is shipped.
+fn named(
+    binary: Result<Binary, Fault>,
+    place: Place,
+    is_on_disk: bool,
+    progress: &Progress,
+    send: Send<'_>,
+) -> Result<(), Dropped> {
+    let sent = binary.as_ref().ok().and_then(|binary| {
+        let place = Place { size: binary.bytes().len() as u64, ..place.clone() };
+        send_recorded(&place, binary.bytes(), is_on_disk, send)
+    });
+    sent.unwrap_or_else(|| opened(binary, place, progress, send))
 }
 
 fn opened(binary: Result<Binary, Fault>, place: Place, progress: &Progress, send: Send<'_>) -> Result<(), Dropped> {

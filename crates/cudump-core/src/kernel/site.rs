@@ -30,6 +30,8 @@ pub struct Site {
     file_steps: Vec<Step>,
     #[serde(skip)]
     triton: Option<Arc<inputs::TritonLaunch>>,
+    #[serde(skip)]
+    recorded: Option<Arc<inputs::RecordedModule>>,
 }
 
 #[doc(hidden)]
@@ -45,6 +47,7 @@ impl Site {
             architecture: image.target,
             file_steps,
             triton,
+            recorded: file.place.recorded.clone(),
         }
     }
 
@@ -66,6 +69,16 @@ impl Site {
     /// A JSON that names another kernel says nothing of this one.
     pub fn triton_launch(&self, kernel: &FunctionName) -> Option<&inputs::TritonLaunch> {
         self.triton.as_deref().filter(|launch| launch.name == kernel.mangled)
+    }
+
+    /// What the profile says, if its cubin is in one.
+    pub fn recorded_module(&self) -> Option<&inputs::RecordedModule> {
+        self.recorded.as_deref()
+    }
+
+    /// The launches and counts of a function that ran while a profile was recorded.
+    pub fn recorded(&self, function: &FunctionName) -> Option<&inputs::RecordedFunction> {
+        self.recorded_module()?.functions.get(&function.mangled)
     }
 }
 

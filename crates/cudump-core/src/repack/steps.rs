@@ -95,6 +95,10 @@ fn repack_file<C: Command>(
     command: &mut C,
     progress: &Progress,
 ) -> Result<Repacked, C::Error> {
+    if inputs::is_recording(&Input::at(input)) {
+        let cause = "a profile cannot be written; `cudump extract` gives its cubins";
+        return Err(in_file(input, Fault::unsupported(cause)).into());
+    }
     let is_in_place = output.is_some_and(|output| replaceable(output) == replaceable(input));
     let replacement = output.map(Replacement::new).transpose()?;
     let mut found = inputs::walk(&[Input::at(input)], progress);

@@ -49,6 +49,9 @@ pub struct Sizes {
     pub duplicates: Vec<Duplicate>,
     /// What would make it smaller.
     pub savings: Savings,
+    /// Which kernels were launched, if profiles were given and could be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
     /// What could not be read. The rest of the answer does not cover it.
     #[serde(serialize_with = "crate::json::messages")]
     #[cfg_attr(test, schemars(with = "Vec<String>"))]
@@ -190,6 +193,39 @@ pub struct DuplicatePlace {
     pub file: String,
     /// From 1 in its file.
     pub module: usize,
+}
+
+/// The kernels by whether some profiles have them. The bytes are their own, for all targets and with their PTX.
+#[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Usage {
+    /// How many the profiles name.
+    pub recorded_kernels: usize,
+    /// How many of those are in the inputs.
+    pub found_kernels: usize,
+    /// Those that were launched.
+    pub launched: KernelBytes,
+    /// Those that were not. Another run may need them.
+    pub never_launched: KernelBytes,
+    /// Those of a template of which a profile has an instantiation that was not found by its demangled name.
+    pub undecided: KernelBytes,
+    /// Those that were never launched, the largest first.
+    pub never_launched_templates: Vec<Row>,
+    /// What the profiles cannot show.
+    pub notes: Vec<String>,
+}
+
+/// Some kernels.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct KernelBytes {
+    /// How many names they have.
+    pub kernels: usize,
+    /// Their size.
+    #[serde(flatten)]
+    pub amount: Amount,
 }
 
 /// What would make it smaller.

@@ -18,6 +18,7 @@ pub struct Copy {
     pub file: Label,
     pub module: usize,
     pub is_registered: bool,
+    pub is_kernel: bool,
     pub hash: Option<u64>,
     pub amount: Amount,
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::debug_information;
-use crate::inputs::ptx_functions;
+use crate::inputs::{kernel_names, ptx_functions};
 use crate::shares::shares;
 
 /// A section's name is a short prefix and then a function's, which may have dots too.
@@ -30,6 +30,7 @@ pub struct Function {
     pub name: Box<[u8]>,
     /// Of its machine code.
     pub hash: Option<u64>,
+    pub is_kernel: bool,
 }
 
 pub struct Piece {
@@ -61,7 +62,7 @@ impl Division {
     pub fn of_ptx(text: &[u8], size: u64) -> Self {
         let mut division = Self { sections: vec!["PTX".into()], ..Self::default() };
         for (index, function) in ptx_functions(text).into_iter().enumerate() {
-            division.functions.push(Function { name: function.name.into(), hash: None });
+            division.functions.push(Function { name: function.name.into(), hash: None, is_kernel: function.is_kernel });
             let size = (function.span.len() as u64).saturating_sub(debug_information::in_ptx(&text[function.span]));
             division.pieces.push(Piece { owner: Owner::Function(index), section: 0, size });
         }
@@ -143,9 +144,15 @@ impl Division {
         });
         let names: Vec<_> = names.collect::<Option<_>>()?;
         let (mut division, mut functions, mut prefixes) = (Self::default(), HashMap::default(), HashMap::default());
+        let kernels = kernel_names(cubin).unwrap_or_default();
         for function in cubin.functions() {
+            let is_kernel = kernels.binary_search_by_key(&function.section, |kernel| kernel.0).is_ok();
             functions.insert(function.name, division.functions.len());
-            division.functions.push(Function { name: function.name.into(), hash: Some(xxh3_64(function.code)) });
+            division.functions.push(Function {
+                name: function.name.into(),
+                hash: Some(xxh3_64(function.code)),
+                is_kernel,
+            });
         }
         let pieces = names.into_iter().map(|name| {
             let dots = memchr::memrchr_iter(b'.', &name[..name.len().min(MAX_PREFIX_LENGTH)]);

@@ -254,6 +254,7 @@ impl<'m> Measurer<'m> {
                     module: module.number,
                     is_registered,
                     hash: function.hash,
+                    is_kernel: function.is_kernel,
                     amount,
                 });
             self.findings.copies.extend(copies);

@@ -10,10 +10,11 @@ mod ledger;
 mod measure;
 mod row_names;
 mod savings;
+mod usage;
 
 pub use answer::{
-    Against, Amount, Breakdown, Dimension, Duplicate, DuplicateKind, DuplicatePlace, InputSize, Recompression, Row,
-    Savings, Sizes, TargetSaving,
+    Against, Amount, Breakdown, Dimension, Duplicate, DuplicateKind, DuplicatePlace, InputSize, KernelBytes,
+    Recompression, Row, Savings, Sizes, TargetSaving, Usage,
 };
 use ledger::{Ledger, Side};
 use measure::Measurer;
@@ -35,6 +36,8 @@ pub struct Options {
     pub against: Option<Input>,
     /// The bytes on disk above which an input is marked as too large.
     pub max: Option<u64>,
+    /// Profiles, to tell which kernels were never launched.
+    pub used_by: Vec<Input>,
 }
 
 /// Tells where the bytes of the inputs go, and what would save some.
@@ -63,7 +66,9 @@ pub fn size(inputs: &[Input], options: &Options, progress: &Progress) -> Sizes {
     let mut breakdowns = ledger.breakdowns(against.is_some());
     // The table of one file would only repeat the total.
     breakdowns.retain(|breakdown| !options.by.is_empty() || breakdown.by != [File] || breakdown.rows.len() > 1);
+    let has_profiles = !options.used_by.is_empty();
+    let usage = has_profiles.then(|| usage::find(&options.used_by, &copies, &ledger, progress, &mut errors)).flatten();
     let duplicates = duplicates::find(copies, &ledger);
     let max = options.max;
-    Sizes { inputs, total, device_code, against, max, breakdowns, duplicates, savings: savings.finish(), errors }
+    Sizes { inputs, total, device_code, against, max, breakdowns, duplicates, savings: savings.finish(), usage, errors }
 }

@@ -14,6 +14,7 @@ mod launch;
 mod output_file;
 mod pager;
 mod patch;
+mod profile;
 mod prune;
 mod ptx;
 mod report;
@@ -77,6 +78,7 @@ enum Command {
     Ptx(ptx::Arguments),
     Diff(diff::Arguments),
     Check(check::Arguments),
+    Profile(profile::Arguments),
     Graph(graph::Arguments),
     Report(report::Arguments),
     Explain(explain::Arguments),
@@ -109,6 +111,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Ptx(arguments) => ptx::run(arguments, ui),
         Command::Diff(arguments) => diff::run(arguments, ui),
         Command::Check(arguments) => check::run(arguments, ui),
+        Command::Profile(arguments) => profile::run(arguments, ui),
         Command::Graph(arguments) => graph::run(arguments, ui),
         Command::Report(arguments) => report::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),

@@ -28,6 +28,7 @@ mod old_hosts;
 mod old_options;
 mod options;
 mod patch;
+mod profiles;
 mod prune;
 mod run;
 #[cfg(unix)]

@@ -11,4 +11,5 @@ mod zip;
 
 pub(super) use image_store::images_in_folder;
 pub use unpacker::Unpacker;
+pub(super) use unpacker::{ALLOWANCE, Checked, MAX_RATIO};
 pub use zip::is_conda;

@@ -16,6 +16,7 @@ const AFTER_HELP: &str = "\
 Examples:
   cudump size libkernels.so
   cudump size model.whl --by file,arch
+  cudump size libkernels.so --used-by trace.json.gz
   cudump size new.whl --against old.whl --by template,kernel --max 100MB";
 
 /// Show where the bytes go, and what would save some
@@ -39,6 +40,9 @@ pub struct Arguments {
     /// Exit with 1 if an input is larger on disk than this, such as 100MB or 1.5GiB
     #[arg(long, value_name = "SIZE")]
     max: Option<Bytes>,
+    /// Show which bytes belong to kernels that this profile never launched. Nothing is removed
+    #[arg(long, value_name = "PROFILE", conflicts_with_all = ["against", "by"])]
+    used_by: Vec<PathBuf>,
     /// How many rows to show at each level; 0 is all [default: 10, and every architecture]
     #[arg(short = 'n', long, value_name = "N")]
     top: Option<usize>,
@@ -47,10 +51,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
-    let Arguments { inputs, by, all, against, max, top, json } = arguments;
+    let Arguments { inputs, by, all, against, max, used_by, top, json } = arguments;
     let mut options = Options::default();
     (options.by, options.relocatable, options.max) = (by, all, max.map(|max| max.0));
     options.against = against.as_deref().map(Input::from_argument);
+    options.used_by = used_by.iter().map(|path| Input::from_argument(path)).collect();
 
     let sizes = size(&inputs.inputs(), &options, &ui.progress);
     ui.answer(sizes.inputs.iter().all(|input| !input.over_max));

@@ -8,7 +8,7 @@ use cudump_core::bytes::Bytes;
 use cudump_core::names::{self, ShortNames};
 use cudump_core::size::{
     Amount, Breakdown, DEBUG_INFORMATION, Dimension, Duplicate, DuplicateKind, RELOCATABLE, Row, SHARED, Savings,
-    Sizes, TargetSaving,
+    Sizes, TargetSaving, Usage,
 };
 use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, grouped, list, percent, safe};
@@ -47,9 +47,24 @@ pub fn write(
         tables.extend(view.duplicates(&sizes.duplicates));
         tables.extend(view.savings(&sizes.savings));
     }
+    if let Some(usage) = &sizes.usage {
+        tables = view.usage(usage);
+    }
     for table in tables {
         writeln!(out)?;
         table.write(out, screen)?;
+    }
+    if let Some(usage) = &sizes.usage {
+        let found = format!(
+            "{} of the {} recorded are here.",
+            grouped(usage.found_kernels),
+            count(usage.recorded_kernels, "kernel")
+        );
+        writeln!(out, "\n{}", screen.paint_wrapped(DIM, &format!("{found} Another run may launch others.")))?;
+        usage
+            .notes
+            .iter()
+            .try_for_each(|note| writeln!(out, "{}", screen.paint_wrapped(DOUBTFUL, &format!("note: {note}"))))?;
     }
     for input in sizes.inputs.iter().filter(|input| input.over_max) {
         let max = sizes.max.unwrap_or(0);
@@ -178,6 +193,18 @@ impl View<'_> {
             Some(_) => format!("{}{}", if amount.stored_is_estimate { "~" } else { "" }, Bytes(amount.stored)),
         };
         [vec![name], self.cells(style, amount, old), vec![Cell::styled(DIM, last)]].concat()
+    }
+
+    fn usage(&self, usage: &Usage) -> Vec<Table<'static>> {
+        let new = |title| Table::new([Name(title)].into_iter().chain(self.columns()).chain([Right("share")]));
+        let (mut classes, mut templates) = (new("kernels"), new("never launched"));
+        let all =
+            [(usage.launched, "launched"), (usage.never_launched, "never launched"), (usage.undecided, "undecided")];
+        for (class, name) in all.into_iter().filter(|&(class, name)| class.kernels > 0 || name != "undecided") {
+            classes.row(self.line(format!("{} {name}", grouped(class.kernels)).into(), PLAIN, class.amount, None));
+        }
+        self.rows(&mut templates, &usage.never_launched_templates, &[Dimension::Template], 0);
+        [classes].into_iter().chain((usage.never_launched.kernels > 0).then_some(templates)).collect()
     }
 
     fn duplicates(&self, duplicates: &[Duplicate]) -> Option<Table<'static>> {

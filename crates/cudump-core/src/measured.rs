@@ -1,0 +1,206 @@
+//! What a profile measured of a function, by instruction. Each wait is charged to the instruction that caused it.
+
+use std::collections::BTreeMap;
+
+use cudump_analysis::{Code, Graph, LineTable, Waits};
+use cudump_binary::Fault;
+use cudump_profile::{Counts, Stall, Stalls};
+use cudump_sass::{Class, Instruction};
+
+use crate::kernel::{Function, Unit};
+use crate::shares::shares;
+
+pub struct Measured {
+    /// By address. Those that have neither counts nor a charge are left out.
+    pub instructions: BTreeMap<u64, MeasuredInstruction>,
+    pub total: Counts,
+}
+
+pub struct MeasuredInstruction {
+    pub instruction: Instruction,
+    /// As recorded, so a wait shows at the instruction that waited.
+    pub counts: Counts,
+    /// The samples that it is to blame for: its own but for its waits, and the waits of others for it.
+    pub blame: Stalls,
+    /// The addresses of those to which its waits were charged.
+    pub waits_for: Vec<u64>,
+}
+
+/// Some instructions together, such as those of a source line or a loop.
+#[derive(Default)]
+pub struct MeasuredGroup {
+    pub counts: Counts,
+    pub blame: Stalls,
+}
+
+impl Measured {
+    /// `None` unless its cubin is in a profile that has counts for it. Counts that lie on no instruction are a fault.
+    pub fn new(unit: &Unit<'_>, function: &Function) -> Option<Result<Self, Fault>> {
+        let (catalog, recorded) = (unit.catalog, unit.site.recorded_module()?);
+        // The compiler puts subroutines into their caller's section, each with a symbol of its own.
+        let symbols = catalog.functions_in(function.section).into_iter().map(|index| &catalog.symbols[index]);
+        let mut starts: BTreeMap<_, _> =
+            symbols.map(|symbol| (String::from_utf8_lossy(symbol.name()), symbol.value)).collect();
+        // Old reports hold the cubin as it was loaded, where the kernel's symbol is an address on the GPU.
+        starts.insert(function.name.mangled.as_str().into(), 0);
+        let counts = starts.iter().filter_map(|(name, start)| Some((recorded.functions.get(&**name)?, start)));
+        let counts = counts.flat_map(|(function, start)| {
+            function.instructions.iter().map(|(offset, counts)| (start.saturating_add(*offset), counts))
+        });
+        let mut counts = counts.peekable();
+        counts.peek()?;
+
+        let code = Code::of_section(unit.set, catalog, function.section);
+        let mut measured = Self { instructions: BTreeMap::new(), total: Counts::default() };
+        for (address, counts) in counts {
+            match code.at(address).and_then(|position| measured.entry(&code, position)) {
+                Some(instruction) => instruction.counts.add(counts),
+                None if counts.samples == 0 && counts.executions.unwrap_or(0) == 0 => {}
+                None => {
+                    let cause =
+                        format_args!("the profile has counts at {address:#x}, where there is no known instruction");
+                    return Some(Err(unit.site.fault_in(&function.name, Fault::damaged(cause))));
+                }
+            }
+            measured.total.add(counts);
+        }
+        measured.charge_waits(&code);
+        Some(Ok(measured))
+    }
+
+    fn entry(&mut self, code: &Code<'_>, position: usize) -> Option<&mut MeasuredInstruction> {
+        let instruction = code.instruction(position)?;
+        let (counts, blame, waits_for) = Default::default();
+        let new = MeasuredInstruction { instruction, counts, blame, waits_for };
+        Some(self.instructions.entry(code.slots[position].address).or_insert(new))
+    }
+
+    fn charge_waits(&mut self, code: &Code<'_>) {
+        let graph = Graph::new(code, []);
+        let mut waits = Waits::new(code, &graph);
+        let sampled = self.instructions.iter().filter(|(_, measured)| measured.counts.stalls.iter().next().is_some());
+        let sampled: Vec<_> = sampled.map(|(&address, measured)| (address, measured.counts.stalls.clone())).collect();
+        for (address, stalls) in sampled {
+            let Some(position) = code.at(address) else { continue };
+            let is_wait = |stall: &Stall| stall.is_long_scoreboard() || stall.is_short_scoreboard();
+            let producers =
+                if stalls.sum(is_wait) > 0 { Vec::from_iter(waits.producers(position)) } else { Vec::new() };
+            for (stall, samples) in stalls.iter() {
+                let mut culprits = if is_wait(stall) { self.culprits(code, &producers, stall) } else { Vec::new() };
+                if culprits.is_empty() {
+                    culprits.push(position);
+                }
+                for (share, culprit) in shares(samples, self.weights(code, &culprits)).zip(culprits) {
+                    self.entry(code, culprit).into_iter().for_each(|culprit| culprit.blame.add(stall, share));
+                    let waiting = self.entry(code, position).filter(|_| culprit != position && share > 0);
+                    waiting.into_iter().for_each(|waiting| waiting.waits_for.push(code.slots[culprit].address));
+                }
+            }
+        }
+    }
+
+    /// The reason tells the kind of unit that was waited for, and an instruction that never ran holds nothing.
+    fn culprits(&self, code: &Code<'_>, producers: &[usize], stall: &Stall) -> Vec<usize> {
+        let has_run =
+            |&position: &usize| self.counts_at(code, position).is_none_or(|counts| counts.executions != Some(0));
+        let is_of_the_kind = |&position: &usize| {
+            use Class::{AsyncCopy, Cache, GenericMemory, GlobalMemory, LocalMemory, Surface, Texture};
+            match code.instruction(position).map(|instruction| instruction.class()) {
+                Some(GenericMemory) => true,
+                Some(GlobalMemory | LocalMemory | AsyncCopy | Cache | Texture | Surface) => stall.is_long_scoreboard(),
+                _ => stall.is_short_scoreboard(),
+            }
+        };
+        let ran = || producers.iter().copied().filter(has_run);
+        let of_the_kind: Vec<_> = ran().filter(is_of_the_kind).collect();
+        if of_the_kind.is_empty() { ran().collect() } else { of_the_kind }
+    }
+
+    /// A sample does not say which of several loads was the late one, so they share it by their traffic.
+    fn weights(&self, code: &Code<'_>, culprits: &[usize]) -> Vec<u64> {
+        let measures: [fn(&Counts) -> Option<u64>; 3] = [
+            |counts| Some(counts.sectors?.actual),
+            |counts| Some(counts.wavefronts?.actual),
+            |counts| counts.executions,
+        ];
+        let by = |measure: fn(&Counts) -> Option<u64>| {
+            culprits.iter().map(|&at| measure(self.counts_at(code, at)?)).collect()
+        };
+        measures.into_iter().find_map(by).unwrap_or_else(|| vec![1; culprits.len()])
+    }
+
+    fn counts_at(&self, code: &Code<'_>, position: usize) -> Option<&Counts> {
+        Some(&self.instructions.get(&code.slots[position].address)?.counts)
+    }
+
+    /// Adds up the instructions by a key that is made of their addresses.
+    pub fn group_by<K: Ord>(&self, key: impl Fn(u64, &MeasuredInstruction) -> Option<K>) -> BTreeMap<K, MeasuredGroup> {
+        let mut groups = BTreeMap::<_, MeasuredGroup>::new();
+        for (&address, measured) in &self.instructions {
+            key(address, measured).into_iter().for_each(|key| groups.entry(key).or_default().add(measured));
+        }
+        groups
+    }
+}
+
+impl MeasuredGroup {
+    pub fn add(&mut self, measured: &MeasuredInstruction) {
+        self.counts.add(&measured.counts);
+        measured.blame.iter().for_each(|(stall, samples)| self.blame.add(stall, samples));
+    }
+}
+
+/// `saxpy.cu:12`, for code that was built with line information.
+pub fn source_line(unit: &Unit<'_>, function: &Function, address: u64) -> Option<String> {
+    unit.places(LineTable::Source, function.section, address).next().map(|row| unit.describe_place(row))
+}
+
+/// The reason with the most samples, among those that are a stall.
+pub fn main_stall(stalls: &Stalls) -> Option<(&Stall, u64)> {
+    stalls.iter().filter(|(stall, _)| !stall.is_ready()).max_by_key(|&(_, samples)| samples)
+}
+
+/// What a warp with this reason waits for, and what helps.
+pub fn explain_stall(stall: &Stall) -> Option<(&'static str, &'static str)> {
+    Some(match stall.name() {
+        "long_scoreboard" | "memory_dependency" => (
+            "global or local memory",
+            "Unless memory is already near its peak, load earlier or more at once, or keep more warps resident.",
+        ),
+        "short_scoreboard" => (
+            "shared memory or a special function",
+            "Remove bank conflicts, keep the values in registers, or put other work before their first use.",
+        ),
+        "barrier" | "synchronization" => {
+            ("the other warps of their block", "Give the warps equal work, or use smaller blocks or fewer barriers.")
+        }
+        "wait" | "execution_dependency" => {
+            ("the instruction before", "Give each thread independent chains of work, or keep more warps resident.")
+        }
+        "math_pipe_throttle" | "pipe_busy" => (
+            "a busy arithmetic unit",
+            "Use fewer or cheaper operations of this kind, or give some of the work to another unit.",
+        ),
+        "lg_throttle" | "memory_throttle" => {
+            ("room in the queue to global and local memory", "Use fewer and wider accesses, and remove spills.")
+        }
+        "mio_throttle" => (
+            "room in the queue to shared memory and special functions",
+            "Use fewer and wider accesses to shared memory, and remove bank conflicts.",
+        ),
+        "tex_throttle" | "texture" => (
+            "room in the texture unit's queue",
+            "Use fewer texture fetches. On GeForce cards fp64 takes this queue too.",
+        ),
+        "imc_miss" | "constant_memory" => {
+            ("the constant cache", "Each launch starts with such misses, so give a launch more work.")
+        }
+        "no_instructions" | "no_instruction" | "instruction_fetch" => {
+            ("their next instruction", "Unroll or inline less, or give a short launch more work.")
+        }
+        "branch_resolving" => ("a branch's target", "Unroll short loops, and avoid divergent branches."),
+        "drain" => ("their stores, after their exit", "Coalesce the last stores, or give each thread more work."),
+        "membar" => ("a memory fence", "Use fewer fences, or ones of a narrower scope."),
+        _ => return None,
+    })
+}

@@ -1,0 +1,27 @@
+//! Where the time went in recorded profiles, and what to look at.
+//!
+//! [`profile()`] sums up. [`recording()`] gives every event, in the [`model`] that all formats share.
+
+mod answer;
+mod binary;
+mod device_time;
+mod findings;
+mod host;
+mod kernel_names;
+mod listing;
+mod nanoseconds;
+mod options;
+mod selection;
+mod summary;
+mod tables;
+
+pub use answer::{
+    CallTime, Code, CopyTime, Event, FileSummary, Finding, GpuTime, KernelTime, LaunchShape, Measurements, Moment,
+    Profile, RangeTime, Rule, ShapeTime, Times, Waste,
+};
+pub use cudump_profile as model;
+pub use nanoseconds::Nanoseconds;
+pub use options::Options;
+pub use summary::profile;
+
+pub use crate::inputs::recording;

@@ -1,0 +1,279 @@
+//! What one event of a trace means.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use cudump_binary::Fault;
+use foldhash::HashMap;
+use serde::Deserialize;
+use serde::de::{Deserializer, Visitor};
+use serde_json::value::RawValue;
+
+use super::numbers::nanoseconds;
+use crate::builder::{Builder, GpuPlace, correlation};
+use crate::events::{Copy, Direction, HostMemory, Kernel, RangeKind, Shape, Span, Text, Work};
+use crate::recording::{Format, Recording};
+
+/// Writers disagree on what is a number and what a string, so a field stays text until it is needed.
+type Field<'t> = Option<&'t RawValue>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Event<'t> {
+    #[serde(borrow)]
+    ph: Bytes<'t>,
+    cat: Bytes<'t>,
+    name: Bytes<'t>,
+    pid: Field<'t>,
+    tid: Field<'t>,
+    ts: Field<'t>,
+    dur: Field<'t>,
+    args: Option<Arguments<'t>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Arguments<'t> {
+    #[serde(borrow)]
+    device: Field<'t>,
+    stream: Field<'t>,
+    correlation: Field<'t>,
+    bytes: Field<'t>,
+    grid: Field<'t>,
+    block: Field<'t>,
+    #[serde(rename = "registers per thread")]
+    registers: Field<'t>,
+    #[serde(rename = "shared memory")]
+    shared: Field<'t>,
+    #[serde(rename = "blocks per SM")]
+    blocks_per_multiprocessor: Field<'t>,
+    name: Field<'t>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeviceProperties {
+    id: u32,
+    name: Option<String>,
+    compute_major: Option<u8>,
+    compute_minor: Option<u8>,
+    num_sms: Option<u32>,
+}
+
+/// A string that need not be UTF-8, and may hold control characters. PyTorch has written both.
+#[derive(Default)]
+struct Bytes<'t>(Cow<'t, [u8]>);
+
+#[derive(Clone, Copy)]
+enum Category {
+    Kernel,
+    Memcpy,
+    Memset,
+    Call,
+    Range(RangeKind),
+    /// It says again what other events say, or is about the profiler.
+    Redundant,
+}
+
+/// The short names are those of 2021, which were capitalised. Before then there was none.
+const CATEGORIES: [(&str, Category); 17] = [
+    ("cpu_op", Category::Range(RangeKind::Operator)),
+    ("cuda_runtime", Category::Call),
+    ("kernel", Category::Kernel),
+    ("python_function", Category::Range(RangeKind::Function)),
+    ("user_annotation", Category::Range(RangeKind::Marked)),
+    ("cuda_driver", Category::Call),
+    ("gpu_memcpy", Category::Memcpy),
+    ("gpu_memset", Category::Memset),
+    ("gpu_user_annotation", Category::Redundant),
+    ("cuda_sync", Category::Redundant),
+    ("trace", Category::Redundant),
+    ("overhead", Category::Redundant),
+    ("operator", Category::Range(RangeKind::Operator)),
+    ("runtime", Category::Call),
+    ("memcpy", Category::Memcpy),
+    ("memset", Category::Memset),
+    ("", Category::Range(RangeKind::Operator)),
+];
+
+pub struct Events {
+    builder: Builder,
+    pub has_any: bool,
+    pub has_devices: bool,
+    thread_names: HashMap<(u32, u64), Text>,
+}
+
+impl Events {
+    pub fn new() -> Self {
+        Self {
+            builder: Builder::new(Format::PyTorch),
+            has_any: false,
+            has_devices: false,
+            thread_names: HashMap::default(),
+        }
+    }
+
+    pub fn has_room(&self) -> Result<(), Fault> {
+        self.builder.has_room()
+    }
+
+    pub fn add_device(&mut self, properties: DeviceProperties) {
+        self.has_devices = true;
+        let device = self.builder.device(properties.id);
+        // AMD's GPUs have such a version too, which is no compute capability.
+        let is_nvidia = !properties.name.as_ref().is_some_and(|name| name.contains("AMD"));
+        let version = properties.compute_major.zip(properties.compute_minor).filter(|_| is_nvidia);
+        device.sm = version.map(|(major, minor)| 10 * u32::from(major) + u32::from(minor));
+        (device.name, device.multiprocessors) = (properties.name, properties.num_sms.or(device.multiprocessors));
+    }
+
+    pub fn add(&mut self, event: &Event<'_>) {
+        self.has_any |= !event.ph.0.is_empty();
+        let no_arguments = Arguments::default();
+        let arguments = event.args.as_ref().unwrap_or(&no_arguments);
+        match &*event.ph.0 {
+            b"X" => self.add_complete(event, arguments),
+            b"B" => self.builder.unread("pairs of begin and end", 1),
+            b"M" if *event.name.0 == *b"thread_name" => {
+                if let Some(Ok(Bytes(name))) = arguments.name.map(|name| serde_json::from_str(name.get())) {
+                    self.builder.spend(size_of::<(u32, u64, Text)>());
+                    let thread = (self.identifier(event.pid) as u32, self.identifier(event.tid));
+                    self.thread_names.insert(thread, self.builder.text(name.trim_ascii()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_complete(&mut self, event: &Event<'_>, arguments: &Arguments<'_>) {
+        let known = CATEGORIES.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(&event.cat.0));
+        let category = match known {
+            Some((_, Category::Redundant)) => return,
+            Some(&(_, category)) => category,
+            None => return self.builder.unread(&String::from_utf8_lossy(&event.cat.0), 1),
+        };
+        let [start, duration] = [event.ts, event.dur].map(|field| nanoseconds(text(field)?));
+        let end = start.zip(duration).and_then(|(start, duration)| start.checked_add(duration));
+        let Some(span) = self.builder.span(start, end) else { return };
+        let (name, bytes) = (&*event.name.0, number(arguments.bytes));
+        match category {
+            Category::Kernel => self.add_launch(span, event, arguments),
+            Category::Memcpy | Category::Memset => {
+                let set = Copy { direction: Direction::Set, host_memory: None, bytes };
+                let copy =
+                    if let Category::Memcpy = category { copy(&String::from_utf8_lossy(name), bytes) } else { set };
+                let place = self.place(span, event, arguments);
+                self.builder.activity(place, Work::Copy(copy));
+            }
+            Category::Call | Category::Range(_) => {
+                let (process, thread) = (self.identifier(event.pid) as u32, self.identifier(event.tid));
+                let (name, thread) = (self.builder.text(name), self.builder.thread(process, thread));
+                match category {
+                    Category::Range(kind) => self.builder.range(span, name, thread, kind),
+                    _ => self.builder.call(
+                        span,
+                        name,
+                        thread,
+                        correlation(0, number(arguments.correlation).unwrap_or(0)),
+                    ),
+                }
+            }
+            Category::Redundant => {}
+        }
+    }
+
+    fn add_launch(&mut self, span: Span, event: &Event<'_>, arguments: &Arguments<'_>) {
+        let sides = |field: Field<'_>| serde_json::from_str::<[u32; 3]>(field?.get()).ok();
+        let shape = sides(arguments.grid).zip(sides(arguments.block)).map(|(grid, block)| Shape {
+            grid,
+            block,
+            registers: number(arguments.registers),
+            shared: number(arguments.shared),
+            dynamic_shared: None,
+        });
+        let place = self.place(span, event, arguments);
+        // Some traces describe no GPU, and still divide each grid by its multiprocessors.
+        let device = self.builder.device(place.device);
+        if let (None, Some(shape)) = (device.multiprocessors, shape) {
+            let ratio = number::<f64>(arguments.blocks_per_multiprocessor).map(|each| shape.blocks() as f64 / each);
+            let is_whole = |ratio: &f64| (1.0..65536.0).contains(ratio) && (ratio - ratio.round()).abs() < 0.02;
+            device.multiprocessors = ratio.filter(is_whole).map(|ratio| ratio.round() as u32);
+        }
+        let name = self.builder.text(&event.name.0);
+        let mangled = event.name.0.starts_with(b"_Z").then_some(name);
+        self.builder.launch(place, Kernel { name, mangled }, shape, None);
+    }
+
+    /// On a GPU's rows, the process is the device and the thread the stream.
+    fn place(&mut self, span: Span, event: &Event<'_>, arguments: &Arguments<'_>) -> GpuPlace {
+        GpuPlace {
+            span: Some(span),
+            device: number(arguments.device).or_else(|| number(event.pid)).unwrap_or(0),
+            process: 0,
+            stream: number(arguments.stream).unwrap_or_else(|| self.identifier(event.tid)),
+            correlation: correlation(0, number(arguments.correlation).unwrap_or(0)),
+        }
+    }
+
+    /// Old traces have `"stream 7"` or `"CPU functions"`. A name without a number gets one that no system gives out.
+    fn identifier(&mut self, field: Field<'_>) -> u64 {
+        let Some(text) = text(field) else { return 0 };
+        let number = text.rsplit(' ').next().and_then(|number| number.parse::<i64>().ok());
+        number.map_or_else(|| (!self.builder.text(text.as_bytes()).0).into(), |number| number as u64)
+    }
+
+    pub fn finish(mut self) -> Recording {
+        for ((process, thread), name) in self.thread_names {
+            self.builder.name_thread(process, thread, name);
+        }
+        self.builder.finish()
+    }
+}
+
+fn text(field: Field<'_>) -> Option<&str> {
+    Some(field?.get().trim_matches('"'))
+}
+
+fn number<T: FromStr>(field: Field<'_>) -> Option<T> {
+    text(field)?.parse().ok()
+}
+
+/// From a name such as `Memcpy HtoD (Pageable -> Device)`.
+fn copy(name: &str, bytes: Option<u64>) -> Copy {
+    let direction = match name.split(' ').nth(1).unwrap_or_default() {
+        "HtoD" | "HtoA" => Direction::HostToDevice,
+        "DtoH" | "AtoH" => Direction::DeviceToHost,
+        "DtoD" | "AtoA" | "AtoD" | "DtoA" => Direction::DeviceToDevice,
+        "PtoP" => Direction::PeerToPeer,
+        "HtoH" => Direction::HostToHost,
+        _ => Direction::Unknown,
+    };
+    let (source, destination) = name.split_once("->").unwrap_or_default();
+    let host = if direction == Direction::HostToDevice { source } else { destination };
+    let kinds = [("Pageable", HostMemory::Pageable), ("Pinned", HostMemory::Pinned), ("Managed", HostMemory::Managed)];
+    let kind = kinds.into_iter().find(|(word, _)| direction.crosses_bus() && host.contains(word));
+    Copy { direction, host_memory: kind.map(|(_, kind)| kind), bytes }
+}
+
+impl<'de: 't, 't> Deserialize<'de> for Bytes<'t> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Any;
+        impl<'de> Visitor<'de> for Any {
+            type Value = Cow<'de, [u8]>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+                Ok(bytes.into())
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+                Ok(bytes.to_vec().into())
+            }
+        }
+        deserializer.deserialize_bytes(Any).map(Bytes)
+    }
+}
