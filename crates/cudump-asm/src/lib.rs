@@ -22,6 +22,7 @@ mod references;
 mod resources;
 mod satellites;
 mod scheduling;
+mod soundness;
 mod source;
 mod study;
 mod words;

@@ -1,6 +1,6 @@
 //! What a function's directives say.
 
-use cudump_analysis::Catalog;
+use cudump_analysis::{Catalog, Code, StaticShared, may_reach_shared, may_use_dynamic_shared};
 use cudump_binary::{AttributeId, Cubin, DraftAttribute};
 
 /// From sm_90 on, a linked kernel's shared memory starts with this much for the system.
@@ -21,6 +21,8 @@ pub struct Resources {
     pub barriers: Option<u32>,
     /// Without what the system reserves.
     pub shared: Option<u64>,
+    /// Whether the code may have the address at which dynamic shared memory starts.
+    pub has_dynamic_shared: bool,
     /// The function's own frame.
     pub stack: Option<u32>,
     /// In the order of `SHAPES`.
@@ -48,6 +50,7 @@ impl Resources {
             registers: Some(facts.registers as u32),
             barriers: Some(facts.launch.barriers),
             shared: Some(shared.saturating_sub(reserved_shared(catalog.cubin))),
+            has_dynamic_shared: false,
             stack: Some(facts.frame_size),
             shapes: SHAPES.map(shape),
             parameters: parameters
@@ -67,6 +70,17 @@ impl ParameterPlace {
         let alignment = 1 << size.trailing_zeros().min(3);
         Self { offset: previous.map_or(0, Self::end).checked_next_multiple_of(alignment).unwrap_or(u32::MAX), size }
     }
+}
+
+/// For a kernel. Until it is linked, a relocation has the address.
+pub fn may_have_dynamic_shared(catalog: &Catalog<'_>, section: usize, code: &Code<'_>) -> bool {
+    let facts = &catalog.sections[section];
+    let Some(shared) = facts.shared_memory.filter(|_| !is_relocatable(catalog.cubin)) else { return false };
+    let reserved = reserved_shared(catalog.cubin);
+    let fixed = StaticShared { reserved, size: catalog.cubin.sections()[shared].size.saturating_sub(reserved) };
+    let mut all = code.decoded(0..code.slots.len());
+    (facts.makes_calls || all.any(|(_, instruction)| may_reach_shared(instruction.class())))
+        && may_use_dynamic_shared(code.set, catalog, section, fixed)
 }
 
 pub fn is_relocatable(cubin: &Cubin<'_>) -> bool {

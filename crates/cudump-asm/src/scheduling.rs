@@ -8,6 +8,7 @@ use cudump_binary::{Cubin, Fault};
 use cudump_sass::Diagnostic;
 
 use crate::places::Places;
+use crate::soundness;
 use crate::source::{FunctionText, Source};
 
 pub struct Changed<'a> {
@@ -44,6 +45,8 @@ pub fn settle(source: &Source, bytes: &mut [u8], changed: &[Changed<'_>]) -> Res
             format!("on line {}", line_ends.partition_point(|&end| end < start) + 1)
         };
         let mut code = Code::of_section(set, &catalog, *section);
+        let faults = soundness::faults(text, &catalog, *section, &code).into_iter();
+        findings.hazards.extend(faults.map(|(position, message)| Diagnostic::new(span(Some(position)), message)));
         match is_open.contains(&true).then(|| choose_control_codes(&code, is_open)) {
             Some(Ok(words)) => {
                 let places = Places::new(set, words.iter().map(|_| set.word_size()));

@@ -13,8 +13,8 @@ pub fn with_nops(text: &str, count: usize) -> String {
     let mut number = 0;
     let longer = LINE.replace_all(text, |line: &Captures<'_>| {
         number += 1;
-        // A reuse flag is meant for the very next instruction.
-        let count = if number % 3 == 0 && !line[5].contains(".reuse") { count } else { 0 };
+        // A reuse flag is meant for the very next instruction, and a call returns to it.
+        let count = if number % 3 == 0 && !line[5].contains(".reuse") && !line[5].contains("CALL") { count } else { 0 };
         format!("{}{}", &line[0], NOP.repeat(count))
     });
     longer.into_owned()

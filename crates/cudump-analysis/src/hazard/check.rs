@@ -14,7 +14,7 @@ use super::program::Program;
 use super::scoreboards;
 use super::step::BARRIERS;
 use super::timing::{LONGEST_STALL, Timing};
-use super::{reuse, stalls};
+use super::{habits, reuse, stalls};
 use crate::{Code, JumpKind};
 
 /// The hazards on all paths through the code. What it calls in other sections is taken to follow the calling
@@ -42,6 +42,7 @@ pub fn hazards_with(code: &Code<'_>, timing: &Timing) -> HazardReport {
         checker.add(Hazard { kind: HazardKind::StaleReuse, producer, consumer, register: Some(stale.register), fixes });
     }
     let unknown = if program.is_exhausted() { Some(Unknown::Budget) } else { checker.unknown };
+    let unknown = unknown.or_else(|| habits::first_departure(code, &program, timing));
     HazardReport { hazards: checker.found.into_values().collect(), unknown }
 }
 

@@ -72,8 +72,22 @@ pub enum Unknown {
     Jump(usize),
     /// Two instructions are closer than compiled code has shown to be safe, yet not known to be too close.
     Distance(Hazard),
+    /// This instruction lacks what the compiler always gives it.
+    Habit(usize, Habit),
     /// The code has too many paths.
     Budget,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Habit {
+    /// A group of copies sets the barrier that `DEPBAR` counts.
+    CountedGroup,
+    /// A fence sets a barrier, and something waits for it.
+    Awaited,
+    /// A jump or a `DEPBAR` stalls for at least this long.
+    Stall(u8),
+    /// `WARPGROUP.ARRIVE` comes between a write and the warpgroup's matrix instruction that reads it.
+    Arrival,
 }
 
 /// `at 0x40`.
@@ -157,7 +171,9 @@ impl Unknown {
     /// The instruction that it is about.
     pub fn position(&self) -> Option<usize> {
         match self {
-            Self::Word(position) | Self::Operation(position) | Self::Jump(position) => Some(*position),
+            Self::Word(position) | Self::Operation(position) | Self::Jump(position) | Self::Habit(position, _) => {
+                Some(*position)
+            }
             Self::Distance(hazard) => Some(hazard.consumer),
             Self::Architecture | Self::Budget => None,
         }
@@ -181,6 +197,15 @@ impl Unknown {
                 name(code, hazard.consumer, place),
                 name(code, hazard.producer, place)
             ),
+            Self::Habit(position, habit) => {
+                let lack = match habit {
+                    Habit::CountedGroup => "a write barrier that a DEPBAR counts".into(),
+                    Habit::Awaited => "a write barrier and a wait for it".into(),
+                    Habit::Stall(cycles) => format!("a stall of at least {}", count(*cycles)),
+                    Habit::Arrival => "a WARPGROUP.ARRIVE before it, after the writes to its registers".into(),
+                };
+                format!("{} lacks {lack}, which it always has in compiled code", name(code, *position, place))
+            }
             Self::Budget => "the code has too many paths to follow".into(),
         }
     }

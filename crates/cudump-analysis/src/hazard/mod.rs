@@ -9,6 +9,7 @@ mod classes;
 mod distances;
 mod double_spacing;
 mod finding;
+mod habits;
 mod in_flight;
 mod outstanding;
 mod paths;
@@ -22,7 +23,7 @@ mod step;
 mod timing;
 
 pub use check::hazards;
-pub use finding::{Dependency, Fix, Hazard, HazardKind, HazardReport, Unknown, by_address};
+pub use finding::{Dependency, Fix, Habit, Hazard, HazardKind, HazardReport, Unknown, by_address};
 pub use scheduler::{ScheduleError, choose_control_codes};
 
 /// The parts with which `cargo xtask timing` learns the cycles, and tries them before they are built in.

@@ -1,7 +1,7 @@
 //! Each kind of hazard, beside the nearest code that has none.
 
 use cudump_analysis::Code;
-use cudump_analysis::hazard::{Unknown, hazards};
+use cudump_analysis::hazard::{Habit, Unknown, hazards};
 use cudump_sass::InstructionSet;
 
 use crate::source::{Source, found, report, turns};
@@ -227,4 +227,29 @@ fn what_is_not_known_is_not_clean() {
     assert_eq!(report(80, "NOP |\n KILL |").unknown, Some(Unknown::Operation(1)));
     assert_eq!(report(80, "LDS R4, [R0] | W0\n BRX R2 |").unknown, Some(Unknown::Jump(1)));
     assert_eq!(report(80, "LDS R4, [R0] | W0\n BRX R2 | B0").unknown, None);
+}
+
+#[test]
+fn what_the_compiler_never_writes_is_not_clean() {
+    let habit = |sm, lines: &str| match report(sm, lines).unknown {
+        Some(Unknown::Habit(position, habit)) => Some((position, habit)),
+        other => other.map(|other| panic!("{other:?}")),
+    };
+    for (sm, lines, right, wrong, expected) in [
+        (80, "LDGDEPBAR | %\n NOP |\n DEPBAR.LE SB0, 0x0 |", "W0", "W1", (0, Habit::CountedGroup)),
+        (80, "LDGDEPBAR | %\n NOP |", "W0", "", (0, Habit::CountedGroup)),
+        (90, "FENCE.VIEW.ASYNC.S | W0\n NOP | %", "B0", "", (0, Habit::Awaited)),
+        (90, "NOP |\n EXIT | %", "5", "1", (1, Habit::Stall(5))),
+        (90, "% |\n HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0 |", "WARPGROUP.ARRIVE", "NOP", (1, Habit::Arrival)),
+        (
+            90,
+            "WARPGROUP.ARRIVE |\n MOV %, RZ |\n HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0 |",
+            "R4",
+            "R25",
+            (2, Habit::Arrival),
+        ),
+    ] {
+        assert_eq!(habit(sm, &lines.replace('%', right)), None, "{lines}");
+        assert_eq!(habit(sm, &lines.replace('%', wrong)), Some(expected), "{lines}");
+    }
 }

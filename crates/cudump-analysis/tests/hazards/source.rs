@@ -47,7 +47,8 @@ pub fn report(sm: u32, lines: &str) -> HazardReport {
 #[track_caller]
 pub fn found(sm: u32, lines: &str) -> Vec<String> {
     let report = report(sm, lines);
-    assert_eq!(report.unknown, None, "{lines}");
+    // These few lines leave out what real code has around them.
+    assert!(matches!(report.unknown, None | Some(cudump_analysis::hazard::Unknown::Habit(..))), "{lines}: {report:?}");
     let describe = |hazard: &cudump_analysis::hazard::Hazard| {
         let register = hazard.register.map(|register| format!(" {register}")).unwrap_or_default();
         format!("{} {} {}{register}", hazard.kind.name(), hazard.producer, hazard.consumer)

@@ -38,7 +38,7 @@ impl Editor<'_> {
         self.relocations(section, code, &movement)?;
         self.tables(section, code);
         self.symbols(section, &movement);
-        self.resources(text, section, has_changed.then_some(code))?;
+        self.resources(text, section, code, has_changed)?;
         if has_changed {
             self.mistakes.extend(self.open_end(text, code, &movement));
             // What the compiler wrote is not doubted.

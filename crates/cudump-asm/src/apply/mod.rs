@@ -4,6 +4,7 @@ mod attributes;
 mod calls;
 mod editor;
 mod function;
+mod launch;
 mod mercury;
 mod needs;
 mod parameters;
@@ -12,4 +13,5 @@ mod scratch;
 
 pub use editor::Editor;
 pub use mercury::remove_mercury;
+pub use needs::{first_number, registers_for};
 pub use scratch::{add_functions, empty_cubin, oldest_toolkit};

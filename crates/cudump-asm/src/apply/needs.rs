@@ -1,4 +1,4 @@
-//! The registers and barriers that some code needs.
+//! The registers, barriers and features that some code needs.
 
 use cudump_sass::{Instruction, OperandKind, Operation, RegisterFile, Value};
 
@@ -14,25 +14,26 @@ pub struct Needs {
     pub barriers: u32,
     /// The most that a warp asks for, where warps trade registers.
     pub reallocated: Option<u32>,
+    pub reads_block_z: bool,
+    /// Whether it lets the next grid start before it ends.
+    pub exits_early: bool,
 }
 
 impl Needs {
     pub fn of(instructions: impl Iterator<Item = (usize, Instruction)>) -> Self {
         let mut needs = Self::default();
         for (position, instruction) in instructions {
-            let hidden = if instruction.set().sm() >= 70 { HIDDEN_REGISTERS } else { 0 };
-            let general = instruction
-                .reads()
-                .chain(instruction.writes())
-                .filter(|access| access.first.file == RegisterFile::General);
-            let registers =
-                general.map(|access| u32::from(access.first.number) + u32::from(access.count) + hidden).max();
-            if registers > Some(needs.registers) {
-                (needs.registers, needs.last_register_at) = (registers.unwrap_or(0), position);
+            let registers = registers_for(&instruction);
+            if registers > needs.registers {
+                (needs.registers, needs.last_register_at) = (registers, position);
             }
             match instruction.operation() {
                 Operation::BAR => needs.barriers = needs.barriers.max(barriers(&instruction)),
                 Operation::USETMAXREG => needs.reallocated = needs.reallocated.max(first_number(&instruction)),
+                Operation::PREEXIT => needs.exits_early = true,
+                Operation::S2R | Operation::S2UR | Operation::CS2R => {
+                    needs.reads_block_z |= instruction.tokens().any(|token| token.text() == "SR_CTAID.Z")
+                }
                 _ => {}
             }
         }
@@ -40,7 +41,15 @@ impl Needs {
     }
 }
 
-fn first_number(instruction: &Instruction) -> Option<u32> {
+/// How many a thread needs to run it.
+pub fn registers_for(instruction: &Instruction) -> u32 {
+    let hidden = if instruction.set().sm() >= 70 { HIDDEN_REGISTERS } else { 0 };
+    let accesses = instruction.reads().chain(instruction.writes());
+    let general = accesses.filter(|access| access.first.file == RegisterFile::General);
+    general.map(|access| u32::from(access.first.number) + u32::from(access.count) + hidden).max().unwrap_or(0)
+}
+
+pub fn first_number(instruction: &Instruction) -> Option<u32> {
     let immediate = instruction.operands().find(|operand| operand.kind() == OperandKind::Immediate)?;
     immediate.values().find_map(|value| if let Value::Integer(number) = value { number.try_into().ok() } else { None })
 }

@@ -24,17 +24,23 @@ const IN_SHARED_MEMORY: u8 = 0x40;
 const MAX_STATIC_SHARED: u64 = 48 << 10;
 
 impl Editor<'_> {
-    /// `code` is given if it has changed.
     pub(super) fn resources(
         &mut self,
         text: &FunctionText,
         section: usize,
-        code: Option<&Encoded<'_>>,
+        code: &Encoded<'_>,
+        has_changed: bool,
     ) -> Result<(), Fault> {
         let catalog = &self.study.catalog;
         let old = Resources::of(catalog, section, &self.study.satellites[section].read_attributes(catalog.cubin));
         let said = &text.resources;
-        let needs = code.map(|code| Needs::of(code.instructions(self.study.set)));
+        let is_lowered = [(said.registers, old.registers), (said.barriers, old.barriers)]
+            .iter()
+            .any(|(new, old)| new.is_some() && new < old);
+        let needs = (has_changed || is_lowered).then(|| self.needs_with_callees(section, code));
+        if let Some(needs) = needs.as_ref().filter(|_| has_changed) {
+            self.announce(section, needs);
+        }
         let registers = self.registers(text, &old, needs.as_ref());
         if Some(registers) != old.registers {
             self.set_registers(section, registers);
@@ -59,14 +65,25 @@ impl Editor<'_> {
         }
         for (((_, id), new), old) in SHAPES.into_iter().zip(said.shapes).zip(old.shapes) {
             if let Some(shape) = new.filter(|_| new != old) {
-                let attribute = (shape[0] != 0).then(|| DraftAttribute::of_words(id, shape));
-                self.replace_attributes(section, |old| old.id == id, attribute.into_iter().collect());
+                self.set_shape(text, section, id, shape);
             }
         }
         if !said.parameters.is_empty() && said.parameters != old.parameters {
             self.set_parameters(text, section);
         }
         Ok(())
+    }
+
+    fn needs_with_callees(&self, section: usize, code: &Encoded<'_>) -> Needs {
+        let (catalog, mut needs) = (&self.study.catalog, Needs::of(code.instructions(self.study.set)));
+        if is_kernel(catalog, section) && !is_relocatable(catalog.cubin) {
+            let own = &catalog.sections[section];
+            for callee in catalog.reached_from(section).into_iter().filter_map(|callee| catalog.sections.get(callee)) {
+                needs.registers = needs.registers.max(callee.registers.min(own.registers) as u32);
+                needs.barriers = needs.barriers.max(callee.launch.barriers.min(own.launch.barriers));
+            }
+        }
+        needs
     }
 
     fn registers(&mut self, text: &FunctionText, old: &Resources, needs: Option<&Needs>) -> u32 {
@@ -142,6 +159,10 @@ impl Editor<'_> {
         let mistake = match () {
             () if bytes > MAX_STATIC_SHARED.max(old) => "a kernel has at most 49152 bytes of static shared memory",
             () if !is_kernel(catalog, section) => "only a kernel has shared memory of its own",
+            () if text.resources.has_dynamic_shared => {
+                "the code finds its dynamic shared memory where the static part ended; once you have moved those \
+                 addresses to the new end, delete `.dynamic_shared`"
+            }
             () if is_relocatable && existing.is_some() => {
                 "before linking, the variables in shared memory give its size"
             }

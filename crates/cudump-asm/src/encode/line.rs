@@ -7,7 +7,7 @@ use cudump_sass::{Diagnostic, Instruction, InstructionSet, LineAssembler};
 
 use super::expression::{Scope, Sum};
 use super::names::{Names, is_word_byte};
-use crate::parse::Parsed;
+use crate::parse::{Cursor, Parsed};
 use crate::source::Span;
 
 const OPENINGS: [(&str, ValuePart); 3] =
@@ -85,7 +85,17 @@ impl LineEncoder {
                     length
                 }
                 (None, name) => {
-                    name.inspect(|(_, spelling)| self.buffer.push_str(spelling)).map_or(1, |(length, _)| length)
+                    let (length, spelling) = name.unwrap_or((1, ""));
+                    match with_offset(spelling, scope.text, line.start + at + length..line.end) {
+                        Some((sum, end)) => {
+                            _ = write!(self.buffer, "{sum:#x}");
+                            end - line.start - at
+                        }
+                        None => {
+                            self.buffer.push_str(spelling);
+                            length
+                        }
+                    }
                 }
             };
             self.replacements.push((start..self.buffer.len(), at..at + length));
@@ -99,7 +109,13 @@ impl LineEncoder {
         }
         match self.assembler.encode(&self.buffer, address) {
             Ok(instruction) => Ok(EncodedLine { instruction, names_address, has_true_guard, reference }),
-            Err(mistake) => Err(self.in_source(mistake, line.start)),
+            Err(mistake) => {
+                let last = text.rsplit([' ', '\t', ',']).next().filter(|last| scope.labels.contains_key(last));
+                let bare = |label: &str| {
+                    Diagnostic::new(line.end - label.len()..line.end, format!("write a label as `({label})"))
+                };
+                Err(last.map_or_else(|| self.in_source(mistake, line.start), bare))
+            }
         }
     }
 
@@ -143,6 +159,14 @@ impl LineEncoder {
         diagnostic.span = first..place(diagnostic.span.end, true).max(first);
         diagnostic
     }
+}
+
+/// The sum of a name that stands for an address and the `+4` after it, and where that ends.
+fn with_offset(spelling: &str, text: &str, after: Span) -> Option<(u64, usize)> {
+    let base = u64::from_str_radix(spelling.strip_prefix("0x")?, 16).ok()?;
+    let mut cursor = Cursor::new(text, after.clone());
+    let offset = cursor.skip("+").then(|| cursor.number("an offset", u32::MAX).ok()).flatten()?;
+    Some((base + u64::from(offset), after.end - cursor.remaining().len()))
 }
 
 /// With its modifiers.

@@ -7,7 +7,7 @@ mod notes;
 
 use cudump_analysis::RegisterSet;
 use cudump_binary::Relocation;
-use cudump_sass::{Diagnostic, Flow, Instruction, InstructionSet, Operation};
+use cudump_sass::{Diagnostic, Flow, Instruction, InstructionSet, Operation, RegisterFile};
 use foldhash::HashMap;
 
 use self::expression::Scope;
@@ -72,11 +72,17 @@ pub fn encode<'a>(
     if has_short_words || function.names.iter().any(|name| matches!(name.meaning, Meaning::Registers { .. })) {
         let scope = Scope { text, function_name: &function.name, labels: &labels, places: &places };
         let (mut used, mut sizes) = (RegisterSet::default(), Vec::new());
+        let mut other_code = (!function.is_kernel).then_some("a caller");
         for (line, &address) in function.lines.iter().zip(&places.addresses) {
+            let encoded = line.raw.is_none().then(|| encoder.encode(&scope, &names, line.span.clone(), address).ok());
             let instruction = match &line.raw {
                 Some(word) => set.decode(**word, address).ok(),
-                None => encoder.encode(&scope, &names, line.span.clone(), address).ok().map(|line| line.instruction),
+                None => encoded.as_ref().and_then(|encoded| Some(encoded.as_ref()?.instruction)),
             };
+            if instruction.is_some_and(|call| call.flow() == Flow::Call) && !encoded.flatten().is_some_and(stays_within)
+            {
+                other_code.get_or_insert("a function that this kernel calls");
+            }
             instruction
                 .iter()
                 .flat_map(|known| known.reads().chain(known.writes()))
@@ -84,7 +90,7 @@ pub fn encode<'a>(
             let word = line.raw.as_deref().copied().or(instruction.map(|known| known.word()));
             sizes.push(word.map_or(set.word_size(), |word| set.size_of(word)));
         }
-        names.allocate(text, function, set, used, mistakes);
+        names.allocate(text, function, set, used, other_code, mistakes);
         places = Places::new(set, sizes.into_iter());
     }
 
@@ -100,6 +106,9 @@ pub fn encode<'a>(
                 let encoded = encoder.encode(&scope, &names, line.span.clone(), address)?;
                 encoder.warnings(&encoded.instruction, line.span.start, &mut warnings);
                 warnings.extend(numeric_target(&encoded, line));
+                if let Some(message) = names.overrun(&encoded.instruction) {
+                    return Err(Diagnostic::new(line.span.clone(), message));
+                }
                 addresses.reference(&encoded)?;
                 return Ok((final_word(&encoded, line)?, encoded.names_address));
             };
@@ -138,6 +147,12 @@ pub fn encode<'a>(
     }
     let Addresses { marks, relocations, .. } = addresses;
     Encoded { places, words, fingerprints, is_open, labels, marks, relocations, tables, warnings }
+}
+
+/// Whether a call goes to a label of its own function.
+fn stays_within(call: EncodedLine) -> bool {
+    let is_indirect = call.instruction.reads().any(|access| access.first.file != RegisterFile::Predicate);
+    call.names_address && call.reference.is_none() && !is_indirect
 }
 
 /// From sm_80 to sm_89 the text always has the descriptor, and a note says if the word is one that prints it.

@@ -1,7 +1,9 @@
 //! The names that a function gives to registers, parameters and shared variables.
 
+use std::ops::Range;
+
 use cudump_analysis::{RegisterSet, driver_constants};
-use cudump_sass::{Diagnostic, InstructionSet, RegisterFile};
+use cudump_sass::{Access, Diagnostic, Instruction, InstructionSet, RegisterFile};
 use foldhash::HashMap;
 
 use crate::resources::shared_base;
@@ -15,6 +17,8 @@ pub struct Names {
     spellings: HashMap<String, String>,
     /// Most words of an instruction start with a letter that no name does.
     is_initial: [bool; 256],
+    /// The registers that had no number: each name with its file and numbers.
+    chosen: Vec<(String, RegisterFile, Range<u8>)>,
 }
 
 impl Names {
@@ -26,7 +30,7 @@ impl Names {
         parameter_base: u32,
         mistakes: &mut Vec<Diagnostic>,
     ) -> Self {
-        let mut names = Self { spellings: HashMap::default(), is_initial: [false; 256] };
+        let mut names = Self { spellings: HashMap::default(), is_initial: [false; 256], chosen: Vec::new() };
         for Name { span, meaning } in &function.names {
             let name = &text[span.clone()];
             if names.spellings.contains_key(name) || name.contains('.') || is_register(name) {
@@ -64,13 +68,15 @@ impl Names {
         names
     }
 
-    /// Gives the registers without a number those after the last that the code uses otherwise.
+    /// Gives the registers without a number those after the last that the code uses otherwise. Where `other_code` runs
+    /// with the same registers, it says which, and none is known to be free.
     pub fn allocate(
         &mut self,
         text: &str,
         function: &FunctionText,
         set: &InstructionSet,
         mut used: RegisterSet,
+        other_code: Option<&str>,
         mistakes: &mut Vec<Diagnostic>,
     ) {
         let declared = function.names.iter().filter_map(|name| match name.meaning {
@@ -90,8 +96,16 @@ impl Names {
                 }
                 _ => (0..7).find(|&number| used.numbers(file).all(|taken| taken != number)),
             };
+            if let Some(other) = other_code.filter(|_| number.is_none()) {
+                let message =
+                    format!("{other} may use any register, so choose one for this, as in `= {}4`", file.prefix());
+                mistakes.push(Diagnostic::new(span, message));
+                continue;
+            }
             match number.map(usize::from).or(free) {
                 Some(first) => {
+                    let numbers = first as u8..first as u8 + count;
+                    self.chosen.extend(number.is_none().then(|| (text[span.clone()].into(), file, numbers)));
                     (first..first + count_wide).for_each(|number| used.insert(file, number));
                     self.define_registers(&text[span], file, count, first as u8);
                 }
@@ -101,6 +115,17 @@ impl Names {
                 )),
             }
         }
+    }
+
+    /// An access that reaches beyond its name would overwrite whatever got the next number.
+    pub fn overrun(&self, instruction: &Instruction) -> Option<String> {
+        self.chosen.iter().find_map(|(name, file, numbers)| {
+            let mut accesses = instruction.reads().chain(instruction.writes());
+            let access = accesses.find(|Access { first, count, .. }| {
+                first.file == *file && numbers.contains(&first.number) && *count > numbers.end - first.number
+            })?;
+            Some(format!("this uses {} registers from {}, which is more than `{name}` has", access.count, access.first))
+        })
     }
 
     /// The name that a text starts with, as its length and its replacement. The text starts with a word.

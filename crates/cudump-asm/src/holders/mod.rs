@@ -15,6 +15,13 @@ use crate::marks::Marks;
 use crate::places::Places;
 use crate::references::{SymbolNames, jumps_absolutely, own_address, own_symbol, usual_relocation};
 
+/// The addresses after the calls for which nothing was found to hold them.
+pub fn unproved_returns(catalog: &Catalog<'_>, section: usize, code: &Code<'_>) -> Vec<u64> {
+    let mut holders = Holders::default();
+    returns::find(catalog, section, code, &mut holders);
+    holders.pins.into_keys().flatten().collect()
+}
+
 /// A function, with what its cubin says of it.
 pub struct Subject<'a> {
     pub catalog: &'a Catalog<'a>,

@@ -33,6 +33,7 @@ pub fn read(function: &mut FunctionText, line: &mut Cursor<'_>) -> Parsed<()> {
         ".barriers" => resources.barriers = Some(line.number("a number of barriers", MAX_BARRIERS)?),
         ".stack" => resources.stack = Some(line.number("a number of bytes", MAX_MEMORY)?),
         ".shared" => shared(function, line)?,
+        ".dynamic_shared" => resources.has_dynamic_shared = true,
         ".param" => each(line, |line| parameter(function, line))?,
         ".table" => function.tables.push(table(line, span)?),
         ".pin" => {

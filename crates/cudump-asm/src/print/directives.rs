@@ -36,6 +36,9 @@ pub fn print(resources: &Resources, base: Option<u32>, out: &mut String) {
             _ = writeln!(out, "    {directive} {figure}");
         }
     }
+    if resources.has_dynamic_shared {
+        out.push_str("    .dynamic_shared\n");
+    }
     for ((directive, _), shape) in SHAPES.iter().zip(shapes) {
         if let Some([x, y, z]) = shape {
             _ = writeln!(out, "    {directive} {x}, {y}, {z}");

@@ -13,7 +13,7 @@ use crate::fingerprint::Original;
 use crate::holders::{Held, JumpTable};
 use crate::marks::{EVIDENT, Mark, evident};
 use crate::references::{is_kernel, own_address, usual_relocation};
-use crate::resources::Resources;
+use crate::resources::{Resources, may_have_dynamic_shared};
 use crate::study::{StudiedFunction, Study};
 use crate::words::{START, plain_or_quoted, quoted};
 
@@ -35,7 +35,8 @@ impl<'a> FunctionPrinter<'a> {
         let function = &study.function(section)?;
         let is_kernel = is_kernel(catalog, section);
         _ = writeln!(out, "\n{} {}", if is_kernel { ".kernel" } else { ".function" }, plain_or_quoted(of_cubin.name));
-        let resources = Resources::of(catalog, section, &function.attributes);
+        let has_dynamic_shared = is_kernel && may_have_dynamic_shared(catalog, section, &function.code);
+        let resources = Resources { has_dynamic_shared, ..Resources::of(catalog, section, &function.attributes) };
         directives::print(&resources, catalog.sections[section].launch.parameter_base, out);
         let (labels, instructions) = (Labels::new(study, section, function), InstructionPrinter::new(study.set));
         FunctionPrinter { study, section, function, labels, instructions }.body(lines, out);

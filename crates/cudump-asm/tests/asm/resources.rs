@@ -1,5 +1,5 @@
 use cudump_analysis::Catalog;
-use cudump_binary::{Cubin, FunctionResources};
+use cudump_binary::{AttributeId, Cubin, FunctionResources};
 
 use crate::help::*;
 
@@ -58,4 +58,75 @@ fn directives_change_a_kernel() {
         let places: Vec<_> = launch.parameters.iter().map(|one| (one.ordinal, one.offset, one.size)).collect();
         assert_eq!((&places[..], launch.required_threads), (&[(0, 0, 8), (1, 8, 4), (2, 16, 8)][..], Some(128)));
     }
+}
+
+#[test]
+fn a_figure_cannot_be_lowered_below_what_the_code_uses() {
+    let lines = "MOV R40, RZ\nBAR.SYNC 0x2\n[";
+    let text = text_of(&cubin_of(&edited(&text_of(&fixture("ampere")), ".kernel cases", "    [", lines)));
+    let figures = ".registers 43\n    .barriers 3\n";
+    assert!(
+        text_of(&cubin_of(&edited(&text, ".kernel cases", figures, ".registers 8\n.barriers 1\n"))).contains(figures)
+    );
+
+    let text = text_of(&cubin_of(&edited(
+        &text_of(&fixture("hopper-debug")),
+        ".function _Z5twicef",
+        "    [",
+        "MOV R99, RZ\n[",
+    )));
+    let lowered = cubin_of(&edited(&text, ".kernel cases", ".registers 102", ".registers 8"));
+    assert_eq!(resources(&lowered, "cases").registers, 102);
+}
+
+#[test]
+fn the_driver_is_told_what_the_code_uses() {
+    for (sm, lines, id) in [
+        (80, "S2R R0, SR_CTAID.Z", AttributeId::CTAIDZ_USED),
+        (90, "PREEXIT", AttributeId::PREEXIT_USED),
+        (90, ".registers 64\nUSETMAXREG.DEALLOC.CTAPOOL 0x18", AttributeId::REG_RECONFIG),
+        (90, ".cluster 2", AttributeId::EXPLICIT_CLUSTER),
+    ] {
+        let has = |lines| {
+            let cubin =
+                Cubin::parse(cubin_of(&format!(".cudump 1\n.target sm_{sm}\n.kernel k\n{lines}\nEXIT"))).unwrap();
+            let section = cubin.section_index(b".nv.info.k").unwrap();
+            cubin.attributes(section).any(|attribute| attribute.unwrap().id == id)
+        };
+        assert!(has(lines) && !has("NOP"), "{lines}");
+    }
+}
+
+#[test]
+fn a_shape_that_no_gpu_has_is_refused() {
+    for (line, message) in [
+        (".cluster 2", "sm_90 or later"),
+        (".max_threads 64, 32", "at most 1024"),
+        (".required_threads 4, 0", "side of 0"),
+    ] {
+        assert!(error_of(&format!(".cudump 1\n.target sm_80\n.kernel k\n{line}\nEXIT")).contains(message), "{line}");
+    }
+}
+
+#[test]
+fn static_shared_memory_does_not_grow_into_the_dynamic() {
+    let text = text_of(&cubin_of(".cudump 1\n.target sm_80\n.kernel k\n.shared 256\nSTS [0x100], RZ\nEXIT"));
+    let larger = edited(&text, "", ".shared 256\n    .dynamic_shared", ".shared 512\n.dynamic_shared");
+    assert!(error_of(&larger).contains("delete `.dynamic_shared`"));
+    let moved = cubin_of(&larger.replace(".dynamic_shared", "").replace("[0x100]", "[0x200]"));
+    assert_eq!(resources(&moved, "k").shared, 512);
+}
+
+#[test]
+fn a_warp_cannot_use_registers_that_it_gave_up() {
+    let kernel = |register| {
+        format!(
+            ".cudump 1\n.target sm_90a\n.kernel k\n.registers 64\n@P0 BRA `(keep)\nUSETMAXREG.DEALLOC.CTAPOOL 0x18\n\
+         MOV {register}, RZ\nEXIT\nkeep: MOV R50, RZ\nEXIT"
+        )
+    };
+    assert!(assemble(&kernel("R20")).is_ok());
+    assert!(
+        error_of(&kernel("R30")).starts_with("7:1: with this, a thread needs 33 registers, but here it has only 24")
+    );
 }

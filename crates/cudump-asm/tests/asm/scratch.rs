@@ -80,3 +80,44 @@ fn a_kernel_is_added_to_a_cubin() {
     assert_eq!(listing(&cubin, "scale").len(), 6);
     assert_eq!(listing(&cubin, "cases"), listing(&fixture("blackwell"), "cases"));
 }
+
+#[test]
+fn a_register_is_chosen_only_where_it_is_known_to_be_free() {
+    let head = ".cudump 1\n.target sm_80\n.relocatable\n.extern helper\n";
+    let call = "MOV R20, 32@lo(back)\nMOV R21, 32@hi(back)\nCALL.ABS.NOINC `(helper)\nback: EXIT";
+    for (function, message) in [
+        (
+            format!(".kernel k\n.reg kept%\nMOV kept, RZ\n{call}"),
+            "a function that this kernel calls may use any register",
+        ),
+        (".function f\n.reg kept%\nMOV kept, RZ\nRET.ABS.NODEC R20 0x0".into(), "a caller may use any register"),
+        (
+            ".kernel k\n.reg kept%\nLDS.64 kept, [RZ]\nEXIT".into(),
+            "this uses 2 registers from R2, which is more than `kept` has",
+        ),
+    ] {
+        let error = error_of(&format!("{head}{}", function.replace('%', "")));
+        assert!(error.contains(message), "{error}");
+        cubin_of(&format!("{head}{}", function.replace('%', " = R16")));
+    }
+}
+
+#[test]
+fn a_name_takes_an_offset() {
+    let lines = ".param n u32, x ptr\n.shared tile f32[8]\nMOV R0, c[0x0][x + 4]\nLDS R2, [R0+tile+0x10]\nEXIT";
+    let cubin = cubin_of(&format!(".cudump 1\n.target sm_80\n.kernel k\n{lines}"));
+    assert_eq!(listing(&cubin, "k")[..2], ["MOV R0, c[0x0][0x16c]", "LDS R2, [R0+0x10]"]);
+}
+
+#[test]
+fn a_line_that_a_call_would_return_past_is_refused() {
+    let kernel = |between| {
+        format!(
+            ".cudump 1\n.target sm_80\n.kernel k\nMOV R4, `(back)\nCALL.REL.NOINC `(leaf)\n{between}\nback: EXIT\n\
+         leaf: MOV R5, RZ\nRET.REL.NODEC R4 `(.start)"
+        )
+    };
+    cubin_of(&kernel(""));
+    assert!(error_of(&kernel("MOV R0, RZ")).starts_with("5:1: this call may not return to the line after it"));
+    assert!(error_of(&kernel("BRA back")).starts_with("6:5: write a label as `(back)"));
+}

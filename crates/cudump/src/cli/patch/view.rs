@@ -79,9 +79,8 @@ fn account(gpus: &[GpuAccount]) -> Table<'static> {
             Runs::Partly | Runs::Unknown => (BOLD, DOUBTFUL),
             _ => (PLAIN, PLAIN),
         };
-        for (index, line) in names.chunks(GPUS_IN_A_LINE).enumerate() {
-            let text = if index == 0 { Cell::styled(style, text.clone()) } else { Cell::styled(DIM, "the same") };
-            table.row([Cell::styled(name_style, list(line)), text]);
+        for line in names.chunks(GPUS_IN_A_LINE) {
+            table.row([Cell::styled(name_style, list(line)), Cell::styled(style, text.clone())]);
         }
     }
     table
