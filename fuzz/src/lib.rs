@@ -30,6 +30,8 @@ pub const CUBIN_COMMANDS: &[&str] = &[
     "nvdisasm -json IN",
     "kernels --functions IN",
     "check IN",
+    "advise IN",
+    "sass --json IN",
     "sass --source --sched --live IN",
     "size --by kernel,section IN",
     "report IN -o OUT",

@@ -6,11 +6,11 @@
 32 True
 
 `open` leads to entries, kernels and instructions, and `disassemble` to a listing. `info`, `runs_on`, `size`, `diff`,
-`check`, `explain`, `extract`, `prune` and `patch` return what the commands print with `--json`. `assemble` turns text into
-machine code. `profile` sums up a recorded profile, and `recording` gives its events.
+`check`, `advise`, `explain`, `extract`, `prune` and `patch` return what the commands print with `--json`. `assemble`
+turns text into machine code. `profile` sums up a recorded profile, and `recording` gives its events.
 """
 
-from cudump._answers import check, diff, extract, info, patch, prune, runs_on, size
+from cudump._answers import advise, check, diff, extract, info, patch, prune, runs_on, size
 from cudump._assembler import assemble, editable, explain
 from cudump._binary import Binary, Entry, Kernel, Resources, open
 from cudump._errors import Error, UsageError
@@ -55,6 +55,7 @@ __all__ = [
     "SourceLine",
     "UsageError",
     "__version__",
+    "advise",
     "assemble",
     "check",
     "diff",

@@ -199,6 +199,44 @@ def check(
     return _answer(text)
 
 
+def advise(
+    source: Source,
+    name: Names = (),
+    *,
+    arch: Architectures = (),
+    gpu: str | None = None,
+    fail_on: Names = (),
+    block_size: Shape | None = None,
+    grid_size: Shape | None = None,
+    dynamic_shared: int | None = None,
+    params: Parameters | None = None,
+    relocatable: bool = False,
+) -> dict[str, Any]:
+    """Tells why kernels are slow, as `cudump advise --json` does.
+
+    >>> answer = advise("samples/matmul.cubin", "tiled", gpu="a100", fail_on="bank-conflict")
+    >>> answer["passed"], answer["findings"][0]["fix"]
+    (False, 'Pad the rows by 4 bytes')
+
+    Args:
+        source: A path, or the contents of a file.
+        name: As in `Binary.kernels`.
+        arch: As in `Binary.kernels`.
+        gpu: Only the code that this GPU loads, judged by its limits.
+        fail_on: The rules whose findings make `passed` false.
+        block_size: As in `check`.
+        grid_size: As in `check`.
+        dynamic_shared: As in `check`.
+        params: As in `check`.
+        relocatable: As in `Binary.kernels`.
+    """
+    kernels = query(name, arch, relocatable=relocatable)
+    with checked_arguments():
+        shape = launch(block_size, grid_size, dynamic_shared, params, None)
+        text = _native.advise(native(source), kernels, shape, gpu, texts(fail_on))
+    return _answer(text)
+
+
 def extract(
     source: Source,
     output: Path,

@@ -22,6 +22,8 @@ LINES = [
     "check crates/cudump-threads/tests/kernels/kernels.fatbin --arch 90 --block-size 128",
     "profile {trace} {analysis} missing --trace --binary samples/kernels.fatbin",
     "size {wheel} --used-by {trace}",
+    "advise {wheel} samples/matmul.cubin crates/cudump/tests/cli/advise/roles.cubin missing",
+    "sass samples/spill.cubin crates/cudump/tests/cli/advise/roles.cubin",
     "explain UTMALDG",
     "explain LOP3.LUT R0, R13, 0x3, RZ, 0xc0, !PT",
     "explain --arch sm_52 0x3829000001c71200",

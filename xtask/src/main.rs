@@ -1,6 +1,7 @@
 //! Development tasks: the only code that runs NVIDIA's tools.
 
 mod bench;
+mod bench_advise;
 #[cfg(unix)]
 mod bench_check;
 mod bench_editing;
@@ -53,6 +54,8 @@ enum Task {
     BenchCheck(bench_check::Options),
     /// Time profile beside HolisticTraceAnalysis, and on a trace of 2 GB
     BenchProfile(profiles::BenchOptions),
+    /// Time `advise` beside cuxray
+    BenchAdvise(bench_advise::Options),
     /// Time info, runs-on, size and extract, and hold size against cubloaty
     BenchShipping(bench_shipping::Options),
     /// Time kernels, sass, check and diff
@@ -89,6 +92,7 @@ fn main() -> Result<()> {
         Task::BenchEditing(options) => bench_editing::run(&options),
         #[cfg(unix)]
         Task::BenchCheck(options) => bench_check::run(&options),
+        Task::BenchAdvise(options) => bench_advise::run(&options),
         Task::Meanings(options) => meanings::run(&options),
         Task::BenchProfile(options) => profiles::bench(&options),
         Task::Profiles(options) => profiles::run(&options),

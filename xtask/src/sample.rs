@@ -33,6 +33,7 @@ pub fn run() -> Result<()> {
     flow()?;
     figures()?;
     faults()?;
+    advice()?;
     tuning()
 }
 
@@ -190,7 +191,7 @@ fn tuning() -> Result<()> {
         fs::write(folder.join(file), text)?;
         let report = with_lines(
             &folder.join(file),
-            sm,
+            &sm.to_string(),
             name.ends_with("unlinked"),
             &source.with_file_name(format!("{name}.cubin")),
         )?;
@@ -202,15 +203,33 @@ fn tuning() -> Result<()> {
     Ok(())
 }
 
+/// The walk-through of `advise`, and kernels with planted problems.
+fn advice() -> Result<()> {
+    let (samples, tests) = (workspace_root().join("samples"), workspace_root().join(TESTS).join("advise"));
+    let folder = workspace_root().join("target/sample");
+    fs::create_dir_all(&folder)?;
+    for (home, name, target) in [(&samples, "matmul", "80"), (&tests, "planted", "90"), (&tests, "roles", "90a")] {
+        let source = folder.join(format!("{name}.cu"));
+        fs::copy(home.join(format!("{name}.cu")), &source)?;
+        with_lines(&source, target, false, &home.join(format!("{name}.cubin")))?;
+    }
+    println!("wrote samples/matmul.cubin, and the cubins in {TESTS}/advise");
+    Ok(())
+}
+
 /// Returns what `ptxas -v` says. It goes through PTX, to keep this machine's folders out of the line information.
-fn with_lines(source: &Path, sm: u32, is_relocatable: bool, cubin: &Path) -> Result<String> {
+fn with_lines(source: &Path, target: &str, is_relocatable: bool, cubin: &Path) -> Result<String> {
     let ptx = toolkit::portable_ptx(source, &["-lineinfo", &format!("-rdc={is_relocatable}")])?;
     let names = regex::Regex::new(r#"(?m)^(\s*\.file\s+\d+ ")[^"]*/"#)?;
     let path = source.with_extension("ptx");
-    fs::write(&path, &*names.replace_all(&ptx, "$1"))?;
+    let sm = target.trim_end_matches('a').parse()?;
+    let version = if target.ends_with('a') { "8.0" } else { "7.8" };
+    let header = format!(".version {version}\n.target sm_{target}");
+    fs::write(&path, names.replace_all(&ptx, "$1").replace(".version 7.8\n.target sm_35", &header))?;
     let mut ptxas = Command::new(toolkit::ptxas_for(sm)?);
     ptxas.args(is_relocatable.then_some("-c"));
-    let run = ptxas.args(["-v", "-lineinfo", "-arch", &format!("sm_{sm}")]).arg(path).arg("-o").arg(cubin).output()?;
+    let run =
+        ptxas.args(["-v", "-lineinfo", "-arch", &format!("sm_{target}")]).arg(path).arg("-o").arg(cubin).output()?;
     let report = String::from_utf8(run.stderr)?;
     ensure!(run.status.success(), "ptxas failed: {report}");
     Ok(report)

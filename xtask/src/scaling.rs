@@ -19,7 +19,7 @@ const MAX_GROWTH: f64 = 20.0;
 const RUNS: usize = 3;
 
 /// They read `fatbin`, `cubin` or its texts. `diff` holds that against one in which every piece has another constant.
-const COMMANDS: [&str; 27] = [
+const COMMANDS: [&str; 29] = [
     "info fatbin",
     "runs-on --deep --gpu t4,h100,b200 fatbin",
     "size --by arch,kernel,section fatbin",
@@ -27,6 +27,8 @@ const COMMANDS: [&str; 27] = [
     "prune --gpu h100 --recompress -o out fatbin",
     "kernels fatbin",
     "check fatbin",
+    "advise fatbin",
+    "sass --json fatbin",
     "sass --live --sched --source fatbin",
     "ptx fatbin",
     "diff fatbin edited",

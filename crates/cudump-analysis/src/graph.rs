@@ -60,6 +60,28 @@ impl Graph {
         self.blocks.partition_point(|block| block.instructions.end <= position)
     }
 
+    /// For each block, its place in an order in which only the edges that close a loop lead back.
+    pub fn ranks(&self, code: &Code<'_>) -> Vec<usize> {
+        let count = self.blocks.len();
+        let (mut ranks, mut is_seen, mut next_rank) = (vec![0; count], vec![false; count], count);
+        for root in code.functions.iter().map(|function| self.index_of(function.0)).chain(0..count) {
+            let mut path = Vec::from_iter((!std::mem::replace(&mut is_seen[root], true)).then_some((root, 0)));
+            while let Some((block, taken)) = path.pop() {
+                match self.blocks[block].successors.get(taken) {
+                    Some(&next) => {
+                        path.push((block, taken + 1));
+                        path.extend((!std::mem::replace(&mut is_seen[next], true)).then_some((next, 0)));
+                    }
+                    None => {
+                        next_rank -= 1;
+                        ranks[block] = next_rank;
+                    }
+                }
+            }
+        }
+        ranks
+    }
+
     /// For each block.
     pub fn predecessors(&self) -> Vec<Vec<usize>> {
         let mut predecessors = vec![Vec::new(); self.blocks.len()];

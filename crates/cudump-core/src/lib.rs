@@ -37,6 +37,7 @@
 //! To decode words alone, [`cudump_sass`] is enough, and to read containers alone, [`cudump_binary`].
 #![warn(missing_docs)]
 
+pub mod advise;
 pub mod assemble;
 #[doc(hidden)]
 pub mod bytes;
@@ -65,6 +66,7 @@ pub mod kernel;
 pub mod kernels;
 pub mod launch;
 mod launched;
+pub mod listings;
 #[doc(hidden)]
 pub mod losses;
 #[doc(hidden)]
@@ -86,6 +88,7 @@ mod repack;
 #[doc(hidden)]
 pub mod replacement;
 pub mod runs_on;
+mod sarif;
 #[cfg(test)]
 mod schemas;
 mod shares;
@@ -100,6 +103,7 @@ mod version;
 #[doc(hidden)]
 pub mod wording;
 
+pub use advise::advise;
 pub use assemble::assemble;
 pub use check::check;
 pub use cudump_binary::{EntryKind, Fault, FaultKind, Step, Target, Variant};
@@ -114,6 +118,7 @@ pub use handles::{Binary, Entry, Kernel, Layout, Line, Listing, Resources, Sourc
 pub use info::info;
 pub use inputs::Input;
 pub use kernels::kernels;
+pub use listings::listings;
 pub use names::Pattern;
 pub use patch::patch;
 pub use profile::profile;

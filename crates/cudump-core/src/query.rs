@@ -1,5 +1,6 @@
 use cudump_binary::{Target, Variant};
 
+use crate::gpus::Gpu;
 use crate::names::Pattern;
 
 /// Which kernels are wanted. The default is all of them.
@@ -10,6 +11,8 @@ pub struct Query {
     pub(crate) arch: Vec<Target>,
     pub(crate) device_functions: bool,
     pub(crate) relocatable: bool,
+    /// Only the cubins that it loads.
+    pub(crate) gpu: Option<&'static Gpu>,
 }
 
 impl Query {

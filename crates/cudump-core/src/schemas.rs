@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use crate::json::{Document, FORMAT_VERSION};
-use crate::{check, diff, explain, extract, info, kernels, patch, profile, prune, runs_on, size};
+use crate::{advise, check, diff, explain, extract, info, kernels, listings, patch, profile, prune, runs_on, size};
 
 fn schema<T: JsonSchema + 'static>(command: &str) -> (&str, String) {
     let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
@@ -28,6 +28,8 @@ fn are_those_of_the_types() {
         schema::<prune::Pruning>("prune"),
         schema::<patch::Patching>("patch"),
         schema::<kernels::Kernels>("kernels"),
+        schema::<listings::Listings>("sass"),
+        schema::<advise::Advice>("advise"),
         schema::<check::Check>("check"),
         schema::<profile::Profile>("profile"),
         schema::<diff::Diff>("diff"),

@@ -136,6 +136,22 @@ pub fn check(
 }
 
 #[pyfunction]
+pub fn advise(
+    python: Python<'_>,
+    source: PathOrBytes,
+    query: QueryFields,
+    launch: LaunchFields,
+    gpu: Option<&str>,
+    fail_on: Vec<String>,
+) -> PyResult<String> {
+    let mut options = cudump_core::advise::Options::default();
+    options.gpu = gpu.map(GpuChoice::one).transpose().map_err(bad_argument)?;
+    (options.query, options.launch, options.fail_on) =
+        (query.query()?, launch.options()?, variants("fail_on", &fail_on)?);
+    Ok(answer(python, "advise", |progress| cudump_core::advise(&[source.input(IN_MEMORY)], &options, progress)))
+}
+
+#[pyfunction]
 pub fn extract(
     python: Python<'_>,
     source: PathOrBytes,

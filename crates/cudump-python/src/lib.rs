@@ -17,7 +17,7 @@ mod _native {
     #[pymodule_export]
     use super::binary::{BinaryHandle, EntryHandle, KernelHandle, listing, open};
     #[pymodule_export]
-    use super::commands::{check, diff, extract, info, patch, prune, runs_on, size};
+    use super::commands::{advise, check, diff, extract, info, patch, prune, runs_on, size};
     #[pymodule_export]
     use super::instructions::Line;
     #[pymodule_export]

@@ -9,6 +9,7 @@
 
 mod event;
 mod kernel;
+mod lane_tests;
 mod launch;
 mod meaning;
 mod place;
@@ -20,6 +21,7 @@ mod walk;
 
 pub use event::{AbsenceKind, Access, Branch, Divergence, LoopSummary};
 pub use kernel::Kernel;
+pub use lane_tests::LaneTests;
 pub use launch::{Dimensions, Launch, LaunchSource, ParameterIndex, WARP_SIZE};
 pub use meaning::{Formula, Node, Primitive, Variable};
 pub use place::{Place, Space};

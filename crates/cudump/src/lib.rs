@@ -36,8 +36,8 @@ use cudump_core::files_read;
 use cudump_core::wording::safe;
 pub use cudump_core::{
     Binary, Driver, Entry, Error, Gpu, GpuChoice, Input, Kernel, Layout, Line, Listing, Pattern, Progress, Query,
-    Resources, Result, SourceLine, Verdict, Version, Watcher, assemble, check, diff, editable, explain, extract, info,
-    kernels, launch, patch, profile, prune, runs_on, size,
+    Resources, Result, SourceLine, Verdict, Version, Watcher, advise, assemble, check, diff, editable, explain,
+    extract, info, kernels, launch, listings, patch, profile, prune, runs_on, size,
 };
 pub use cudump_sass as sass;
 

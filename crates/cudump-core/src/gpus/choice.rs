@@ -35,6 +35,15 @@ impl GpuChoice {
         Ok(Self::union(choices.into_iter().collect::<Result<Vec<_>, _>>()?))
     }
 
+    /// For what is judged by one kind of GPU.
+    #[doc(hidden)]
+    pub fn one(name: &str) -> Result<&'static Gpu, Fault> {
+        match Self::of_names([name])?.gpus[..] {
+            [gpu] => Ok(gpu),
+            _ => Err(Fault::invalid_option("name one kind of GPU")),
+        }
+    }
+
     fn named(text: &str) -> Result<Self, Fault> {
         if text.trim().eq_ignore_ascii_case(Self::HERE) {
             return Self::installed()

@@ -8,6 +8,7 @@ mod gpu;
 mod libcuda;
 mod lookup;
 mod occupancy;
+mod pipes;
 mod release;
 mod rules;
 
@@ -15,5 +16,6 @@ pub use choice::GpuChoice;
 pub use driver::Driver;
 pub use gpu::Gpu;
 pub use occupancy::{Demand, Limit, Multiprocessor, Occupancy};
+pub use pipes::Pipes;
 pub use release::{MinimumDriver, Release};
 pub use rules::{FIRST_WITH_MERCURY, Fit, Load, Obstacle, Verdict, load, load_alone, loaded_by_any_driver, lto_ir};

@@ -149,7 +149,7 @@ impl Kernel {
     /// Its instructions, without the padding at the end. A word that the decoder does not know is an error.
     pub fn lines(&self) -> Result<Vec<Line>> {
         let (lines, faults) = ordered::with_deep_stack(|| {
-            self.with_listing(|unit, function, listing| {
+            self.with_listing(None, |unit, function, listing| {
                 let files = &unit.lines(LineTable::Source).files;
                 let files: Vec<Arc<str>> = files.iter().map(|path| String::from_utf8_lossy(path).into()).collect();
                 let line = |(position, line): (usize, &kernel::ListedLine)| Line {
@@ -174,10 +174,12 @@ impl Kernel {
     /// Also returns the faults.
     pub(super) fn with_listing<T: Default>(
         &self,
+        sources: Option<&kernel::SourceTexts>,
         work: impl FnOnce(&Unit<'_>, &Function, &kernel::FunctionListing<'_>) -> T,
     ) -> (T, Vec<Fault>) {
         let worked = self.with_unit(|unit, function| {
-            let listing = kernel::FunctionListing::new(unit, function);
+            let mut listing = kernel::FunctionListing::new(unit, function);
+            listing.add_readings(unit, function, sources);
             let result = work(unit, function, &listing);
             let unknown = listing.fault().map(|fault| unit.site.fault_in(&function.name, fault));
             (result, unit.damage().map(|damage| unit.site.locate(damage.clone())).chain(unknown).collect())

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::kernel::Kernel;
 use crate::error::{Result, whole};
+use crate::kernel::loops::Structure;
 use crate::kernel::{Columns, SourceTexts, View};
 use crate::ordered;
 use crate::style::Markup;
@@ -67,8 +68,11 @@ impl Listing {
         };
         let (text, faults) = ordered::with_deep_stack(|| {
             let (mut text, mut faults) = (String::new(), IndexSet::<Fault>::new());
-            let list =
-                |kernel: &Kernel| kernel.with_listing(|unit, function, lines| view.function(unit, function, lines));
+            let list = |kernel: &Kernel| {
+                kernel.with_listing(sources.as_ref(), |unit, function, listing| {
+                    view.function(unit, function, listing, &Structure::new(unit, function, listing), None)
+                })
+            };
             let Ok(()) = ordered::for_each(
                 kernels.chunk_by(|a, b| a.entry() == b.entry()),
                 |kernels| kernels.iter().map(|kernel| kernel.resources().code_size).sum(),

@@ -1,6 +1,6 @@
 //! Makes a function's listing: finds its labels, loops and spills, and adds the notes.
 
-use cudump_analysis::{Code, Graph, JumpKind, LocalAccesses, Loops, may_be_local, unpadded_length};
+use cudump_analysis::{Code, Graph, JumpKind, LocalAccesses, Loops, Nest, may_be_local, unpadded_length};
 
 use super::listing::{FunctionListing, ListedLine};
 use super::notes::Notes;
@@ -37,7 +37,8 @@ impl<'a> FunctionListing<'a> {
                 lines[position].places.push(target);
             }
         }
-        let mut listing = Self { code, graph, lines };
+        let nest = Nest::new(&code, &graph, &loops);
+        let mut listing = Self { code, graph, nest, lines };
         listing.label(unit);
         for (position, target) in named {
             let label = listing.lines[target].label.clone().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use cudump_analysis::{Code, Graph, Liveness, LocalAccess, RegisterSet};
+use cudump_analysis::{Code, Graph, Liveness, LocalAccess, Nest, RegisterSet};
 use cudump_binary::Fault;
 use cudump_sass::{Class, Flow, Instruction, Register, RegisterFile, TEXT_CAPACITY, TokenKind};
 
@@ -15,6 +15,7 @@ const UNKNOWN: &str = "UNKNOWN";
 pub struct FunctionListing<'a> {
     pub code: Code<'a>,
     pub graph: Graph,
+    pub nest: Nest,
     /// One for each instruction, without the padding at the end.
     pub lines: Vec<ListedLine>,
 }
@@ -73,6 +74,29 @@ impl<'a> FunctionListing<'a> {
         let all = effects.iter().zip(live_after).take(self.lines.len());
         // A result may take the place of a source that dies.
         all.map(|(effects, after)| count(after | effects.writes).max(count(effects.live_before(after)))).collect()
+    }
+
+    /// Without the padding.
+    pub fn lines_of(&self, block: usize) -> &[ListedLine] {
+        let instructions = &self.graph.blocks[block].instructions;
+        self.lines.get(instructions.start..instructions.end.min(self.lines.len())).unwrap_or_default()
+    }
+
+    /// The lines of a loop in order, or else all.
+    pub fn positions_in(&self, index: Option<usize>) -> Vec<usize> {
+        let is_inside =
+            |&position: &usize| index.is_none_or(|index| self.nest.holds(index, self.graph.index_of(position)));
+        (0..self.lines.len()).filter(is_inside).collect()
+    }
+
+    /// `L1`.
+    pub fn loop_name(&self, index: usize) -> String {
+        let start = self.graph.blocks[self.nest.loops[index].header].instructions.start;
+        let label = self.lines.get(start).and_then(|line| line.label.as_deref());
+        label.map_or_else(
+            || format!("{:04x}", self.code.slots[start].address),
+            |label| label.trim_start_matches('.').into(),
+        )
     }
 
     /// What the listing lacks.

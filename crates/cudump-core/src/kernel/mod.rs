@@ -3,8 +3,11 @@
 mod annotate;
 mod arrows;
 mod listing;
+pub mod loops;
+mod matrix;
 mod memory;
 mod notes;
+pub mod reading;
 pub mod search;
 mod single;
 mod site;

@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 
 use super::site::{FunctionName, Site};
 use super::unit::{Function, Unit, cannot_disassemble};
+use crate::gpus;
 use crate::inputs::{self, File, Image, Input, Module};
 use crate::names::{self, Pattern};
 use crate::ordered;
@@ -103,10 +104,13 @@ impl<'a> Search<'a> {
         // The PTX of code that was linked on the device is in its relocatable parts.
         let has_linked = module.images(false).any(|image| is_wanted(image.kind));
         let images = module.images(self.query.relocatable || (self.wanted == Wanted::Ptx && !has_linked));
+        let loaded =
+            self.query.gpu.map(|gpu| Vec::from_iter(gpus::load(module, gpu, None).images.iter().map(Image::identity)));
         images.filter(|image| image.kind.is_cubin() || image.kind.is_ptx()).filter_map(move |image| {
+            let is_loaded = loaded.as_ref().is_none_or(|loaded| loaded.contains(&image.identity()));
             self.seen().targets.insert((image.kind.is_ptx(), image.target));
             let site = Site::of(file, module, &image);
-            (is_wanted(image.kind) && self.query.includes(image.target)).then_some((site, image))
+            (is_wanted(image.kind) && is_loaded && self.query.includes(image.target)).then_some((site, image))
         })
     }
 
@@ -227,6 +231,8 @@ impl<'a> Search<'a> {
             "there is no CUDA device code".into()
         } else if let Some(absent) = arch.iter().find(is_absent) {
             format!("there is no {kind} for {}; there is {present}", spell(&(is_ptx, *absent)))
+        } else if let Some(gpu) = self.query.gpu.filter(|_| seen.names.is_empty()) {
+            format!("there is no kernel in the machine code that {gpu} loads; there is {present}")
         } else if seen.names.is_empty() && (!is_ptx || targets.is_empty() || !patterns.is_empty()) {
             let advice = match seen.targets.iter().find(|target| target.0 && !is_ptx) {
                 Some((_, Target { number, .. })) => {

@@ -137,6 +137,17 @@ pub struct SourcePlace {
     pub line: u64,
 }
 
+impl SourcePlace {
+    /// Of a line and those that it was inlined for, the first that is not in a library's headers, or else the last.
+    #[doc(hidden)]
+    pub fn own(places: &[Self]) -> Option<&Self> {
+        let is_library = |place: &Self| {
+            ["/include/", "\\include\\", "/triton/language/"].iter().any(|part| place.path.contains(part))
+        };
+        places.iter().find(|place| !is_library(place)).or(places.last())
+    }
+}
+
 /// `saxpy.cu:12`.
 impl std::fmt::Display for SourcePlace {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -6,6 +6,7 @@ use cudump_analysis::{LineRow, LineTable};
 
 use super::arrows;
 use super::listing::{EXIT_FLAG, FunctionListing, ListedLine, describe_schedule};
+use super::loops::{Structure, folded, is_number, loop_rows, role_rows};
 use super::source_text::SourceTexts;
 use super::spill_places::{SpillPlace, SpillPlaces};
 use super::summary::{KernelSummary, LaunchShape};
@@ -42,24 +43,38 @@ enum Item<'a> {
 }
 
 impl View<'_> {
-    pub fn function(&self, unit: &Unit<'_>, function: &Function, listing: &FunctionListing<'_>) -> String {
+    /// With `chosen`, only the lines of that loop are shown.
+    pub fn function(
+        &self,
+        unit: &Unit<'_>,
+        function: &Function,
+        listing: &FunctionListing<'_>,
+        structure: &Structure,
+        chosen: Option<usize>,
+    ) -> String {
         let (markup, lines) = (self.markup, &listing.lines);
         let pressure = if self.columns.live { listing.pressure() } else { Vec::new() };
         let peak = pressure.iter().copied().max();
         let mut out = String::with_capacity(128 * lines.len());
         self.heading(unit, function, listing, peak, &mut out);
+        let loops =
+            &structure.loops[chosen.map_or(0..structure.loops.len(), |index| index..listing.nest.loops[index].end)];
+        self.table(&role_rows(&structure.roles), None, &mut out);
+        self.table(&loop_rows(loops), folded(loops), &mut out);
 
-        let items = self.items(unit, function, lines);
-        let mut row_of = vec![[0; 2]; lines.len()];
+        let positions = listing.positions_in(chosen);
+        let items = self.items(unit, function, lines, &positions);
+        let mut row_of = vec![[None; 2]; lines.len()];
         for (row, (position, item)) in items.iter().enumerate() {
             match item {
-                Item::Label => row_of[*position][0] = row,
-                Item::Instruction => row_of[*position][1] = row,
+                Item::Label => row_of[*position][0] = Some(row),
+                Item::Instruction => row_of[*position][1] = Some(row),
                 _ => {}
             }
         }
         let branches = lines.iter().zip(&row_of).filter(|(line, _)| line.is_branch);
-        let branches = branches.flat_map(|(line, rows)| line.places.iter().map(|&place| (rows[1], row_of[place][0])));
+        let branches =
+            branches.flat_map(|(line, rows)| line.places.iter().filter_map(|&place| rows[1].zip(row_of[place][0])));
         let margins = arrows::margins(items.len(), branches);
 
         let digits = lines.last().map_or(4, |line| format!("{:04x}", line.address).len());
@@ -108,7 +123,13 @@ impl View<'_> {
                 Item::Label => {
                     markup.push(LABEL, &format!("{}:", line.label.as_deref().unwrap_or_default()), &mut out);
                     if line.starts_loop {
-                        markup.push(DIM, &format!("  loop, depth {}", line.depth), &mut out);
+                        let index = listing.nest.innermost[listing.graph.index_of(*position)];
+                        let waits = if index.is_some_and(|index| structure.loops[index].only_waits) {
+                            ", only waits"
+                        } else {
+                            ""
+                        };
+                        markup.push(DIM, &format!("  loop, depth {}{waits}", line.depth), &mut out);
                     }
                 }
                 Item::Source(row, calls) => {
@@ -182,12 +203,38 @@ impl View<'_> {
         out.push('\n');
     }
 
+    /// The first row has the titles.
+    fn table(&self, rows: &[Vec<String>], remark: Option<String>, out: &mut String) {
+        let Some(titles) = rows.first() else { return };
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths = Vec::from_iter((0..titles.len()).map(width));
+        for (index, row) in rows.iter().enumerate() {
+            let cells = row.iter().zip(&widths).zip(titles).map(|((cell, &width), title)| match is_number(title) {
+                true => format!("{cell:>width$}  "),
+                false => format!("{cell:width$}  "),
+            });
+            *out += &format!(
+                "{}\n",
+                self.markup.paint(if index == 0 { DIM } else { PLAIN }, String::from_iter(cells).trim_end())
+            );
+        }
+        *out += &remark.map(|remark| format!("{}\n", self.markup.paint(DIM, remark))).unwrap_or_default();
+        out.push('\n');
+    }
+
     /// Each with the position of the line that it belongs to.
-    fn items<'a>(&self, unit: &'a Unit<'_>, function: &Function, lines: &[ListedLine]) -> Vec<(usize, Item<'a>)> {
+    fn items<'a>(
+        &self,
+        unit: &'a Unit<'_>,
+        function: &Function,
+        lines: &[ListedLine],
+        positions: &[usize],
+    ) -> Vec<(usize, Item<'a>)> {
         let mut items = Vec::with_capacity(lines.len());
         let mut shown: Vec<&LineRow> = Vec::new();
-        for (position, line) in lines.iter().enumerate() {
-            items.extend(line.starts_subroutine.then_some((position, Item::Blank)));
+        for (index, &position) in positions.iter().enumerate() {
+            let (line, follows_gap) = (&lines[position], index > 0 && positions[index - 1] + 1 != position);
+            items.extend((line.starts_subroutine || follows_gap).then_some((position, Item::Blank)));
             items.extend(line.label.as_ref().map(|_| (position, Item::Label)));
             if self.sources.is_some() {
                 let mut places: Vec<_> = unit.places(LineTable::Source, function.section, line.address).collect();

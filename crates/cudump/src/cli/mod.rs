@@ -1,5 +1,6 @@
 //! cudump's own commands. Each has its arguments, a function whose result is what its JSON holds, and a view of that.
 
+mod advise;
 mod asm;
 mod check;
 mod diagnostics;
@@ -77,6 +78,7 @@ enum Command {
     Sass(sass::Arguments),
     Ptx(ptx::Arguments),
     Diff(diff::Arguments),
+    Advise(advise::Arguments),
     Check(check::Arguments),
     Profile(profile::Arguments),
     Graph(graph::Arguments),
@@ -110,6 +112,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Sass(arguments) => sass::run(arguments, ui),
         Command::Ptx(arguments) => ptx::run(arguments, ui),
         Command::Diff(arguments) => diff::run(arguments, ui),
+        Command::Advise(arguments) => advise::run(arguments, ui),
         Command::Check(arguments) => check::run(arguments, ui),
         Command::Profile(arguments) => profile::run(arguments, ui),
         Command::Graph(arguments) => graph::run(arguments, ui),

@@ -1,5 +1,6 @@
 //! Tests of the real binary, on the sample and on files that the tests build.
 
+mod advise;
 mod asm;
 mod bad_input;
 mod build;

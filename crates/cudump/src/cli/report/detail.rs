@@ -93,7 +93,8 @@ impl Ptx {
 }
 
 pub fn of(unit: &Unit<'_>, function: &Function, ptx: &Ptx, sources: Option<&SourceTexts>) -> Detail {
-    let listing = FunctionListing::new(unit, function);
+    let mut listing = FunctionListing::new(unit, function);
+    listing.add_readings(unit, function, None);
     let places = |table, address| unit.places(table, function.section, address);
 
     // Files are numbered as they are met, so the kernel's own comes first.

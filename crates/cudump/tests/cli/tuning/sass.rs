@@ -62,12 +62,12 @@ fn a_pair_shows_a_double_only_if_a_reader_takes_it_for_one() {
 
 #[test]
 fn loops_nest_and_branches_have_arrows() {
-    let code = [NOP, subtract(0, 1, 2), branch(-2), branch(-4), EXIT, branch(-1), NOP];
+    let code = [NOP, subtract(0, 0, 2), branch(-2), branch(-4), EXIT, branch(-1), NOP];
     let expected = "
      ┌─> .L1:  loop, depth 1
 0000 │         NOP
      │┌> .L2:  loop, depth 2
-0010 ││          FADD R0, R1, -R2
+0010 ││          FADD R0, R0, -R2
 0020 │└─     @P0 BRA .L2
 0030 └──   @P0 BRA .L1
 0040         EXIT
@@ -106,7 +106,11 @@ fn scheduling_and_live_registers() {
     let text = cudump("sass --sched -k hidden", SHAPES).success();
     assert_lines(
         &text,
-        &["stall wait rd wr", "0040 5y 0 IMAD.WIDE.U32 R2, R5, 0x4, R2", "0050 1 2 LDG.E R0, desc[UR4][R2.64]"],
+        &[
+            "stall wait rd wr",
+            "0040 5y 0 IMAD.WIDE.U32 R2, R5, 0x4, R2",
+            "0050 1 2 LDG.E R0, desc[UR4][R2.64] // param0 + 4 * threadIdx.x",
+        ],
     );
 }
 

@@ -1,0 +1,176 @@
+//! Each kernel's findings and loops, the kernel with the costliest finding first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
+
+use cudump_core::advise::{Advice, AdvisedKernel, Finding, Rule};
+use cudump_core::kernel::SourcePlace;
+use cudump_core::kernel::loops::{folded, is_number, loop_rows, role_rows};
+use cudump_core::names::ShortNames;
+use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
+use cudump_core::wording::{count, cut, grouped, list};
+use strum::VariantArray;
+
+use crate::terminal::Column::{Left, Name, Right, Words};
+use crate::terminal::{Cell, Screen, Table};
+
+const NAME_WIDTH: usize = 72;
+const PLACE_WIDTH: usize = 28;
+
+/// A kernel, with the other targets for which it has the same findings.
+struct Section<'a> {
+    kernel: &'a AdvisedKernel,
+    findings: Vec<&'a Finding>,
+    also: Vec<&'a str>,
+}
+
+pub fn write(advice: &Advice, has_gates: bool, top: usize, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+    if advice.kernels.is_empty() {
+        return Ok(());
+    }
+    let mut sections = sections(advice);
+    if sections.len() > top {
+        sections.retain(|section| !section.findings.is_empty());
+    }
+    let left_out = sections.split_off(top.min(sections.len())).len();
+    let names = ShortNames::new(advice.kernels.iter().map(|kernel| kernel.name.mangled.as_str()));
+    for Section { kernel, findings, also } in &sections {
+        let name = names.of(&kernel.name.mangled);
+        let id = name.is_hard_to_type().then(|| kernel.name.id.clone());
+        let also = (!also.is_empty()).then(|| format!("the same on {}", list(also)));
+        let facts = list(id.into_iter().chain([kernel.site.target.clone()]).chain(also));
+        let width = screen
+            .width
+            .map_or(NAME_WIDTH, |width| width.saturating_sub(facts.len() + 2).clamp(NAME_WIDTH / 2, NAME_WIDTH));
+        writeln!(out, "{}  {}", screen.paint(NAME.bold(), name.fit(width)), screen.paint(DIM, facts))?;
+        write_findings(kernel, findings, top, out, screen)?;
+        for rows in [role_rows(&kernel.roles), loop_rows(&kernel.loops)].into_iter().filter(|rows| !rows.is_empty()) {
+            writeln!(out)?;
+            table(&rows, screen).write(out, screen)?;
+        }
+        folded(&kernel.loops).into_iter().try_for_each(|waits| writeln!(out, "  {}", screen.paint(DIM, waits)))?;
+        writeln!(out)?;
+    }
+    write_totals(advice, left_out, has_gates, out, screen)
+}
+
+fn sections(advice: &Advice) -> Vec<Section<'_>> {
+    let mut by_kernel = HashMap::<_, Vec<_>>::new();
+    advice.findings.iter().for_each(|one| by_kernel.entry((&one.name.mangled, &one.site)).or_default().push(one));
+    let (mut sections, mut index) = (Vec::<Section<'_>>::new(), HashMap::new());
+    // The newest target stands for the others.
+    let mut kernels = Vec::from_iter(advice.kernels.iter().filter(|kernel| !kernel.stub));
+    kernels.sort_by_key(|kernel| Reverse(kernel.site.architecture));
+    for kernel in kernels {
+        let findings = by_kernel.remove(&(&kernel.name.mangled, &kernel.site)).unwrap_or_default();
+        if findings.is_empty() && !kernel.kernel {
+            continue;
+        }
+        let gist =
+            BTreeSet::from_iter(findings.iter().map(|finding| (finding.rule as u8, SourcePlace::own(&finding.source))));
+        let key = (&kernel.name.mangled, &kernel.site.file, gist, kernel.unknown.is_some());
+        match index.get(&key).map(|&at: &usize| &mut sections[at]) {
+            Some(Section { also, kernel: first, .. }) => {
+                let target = kernel.site.target.as_str();
+                also.extend((target != first.site.target && !also.contains(&target)).then_some(target));
+            }
+            None => {
+                index.insert(key, sections.len());
+                sections.push(Section { kernel, findings, also: Vec::new() });
+            }
+        }
+    }
+    sections.sort_by_key(|section| Reverse(section.findings.iter().map(|finding| (finding.fails, finding.cost)).max()));
+    sections
+}
+
+fn write_findings(
+    kernel: &AdvisedKernel,
+    findings: &[&Finding],
+    top: usize,
+    out: &mut dyn Write,
+    screen: Screen,
+) -> io::Result<()> {
+    let mut table = Table::new([Left(""), Words("")]).indented(2);
+    let shown = Vec::from_iter(findings.iter().enumerate().filter(|(rank, finding)| *rank < top || finding.fails));
+    for (_, finding) in &shown {
+        let place = SourcePlace::own(&finding.source).map(ToString::to_string);
+        let in_code = || {
+            format!(
+                "{:04x}{}",
+                finding.address,
+                finding.r#loop.as_ref().map(|name| format!(" in {name}")).unwrap_or_default()
+            )
+        };
+        let place =
+            Cell::styled(if finding.fails { BAD } else { BOLD }, cut(&place.unwrap_or_else(in_code), PLACE_WIDTH));
+        table.row([place, finding.text().into()]);
+    }
+    table.write(out, screen)?;
+    if shown.len() < findings.len() {
+        writeln!(out, "  {}", screen.paint(DIM, format_args!("and {} more", grouped(findings.len() - shown.len()))))?;
+    }
+    match &kernel.unknown {
+        Some(why) => writeln!(out, "  {} {}", screen.paint(DOUBTFUL, "accesses unknown:"), screen.paint(PLAIN, why)),
+        None if findings.is_empty() => {
+            let open = kernel.accesses.iter().filter(|access| access.ideal.is_none()).count();
+            let open = (open > 0)
+                .then(|| format!("; the traffic of {open} of its {} accesses is not known", kernel.accesses.len()));
+            writeln!(out, "  {}{}", screen.paint(GOOD, "no finding"), open.unwrap_or_default())
+        }
+        None => Ok(()),
+    }
+}
+
+fn table(rows: &[Vec<String>], screen: Screen) -> Table<'_> {
+    let column = |title| match title {
+        _ if is_number(title) => Right(title),
+        "mix" | "uses" => Name(title),
+        _ => Left(title),
+    };
+    let mut table = Table::new(rows[0].iter().map(String::as_str).map(column)).indented(2);
+    rows[1..].iter().for_each(|row| table.row(row.iter().map(Cell::from)));
+    table.drop_to_fit(&["waits", "mix"], usize::MAX, screen);
+    table
+}
+
+fn write_totals(
+    advice: &Advice,
+    left_out: usize,
+    has_gates: bool,
+    out: &mut dyn Write,
+    screen: Screen,
+) -> io::Result<()> {
+    let of_rule = |rule: &Rule| {
+        let number = advice.findings.iter().filter(|finding| finding.rule == *rule).count();
+        (number > 0).then(|| format!("{} {rule}", grouped(number)))
+    };
+    let functions =
+        count(advice.kernels.len(), if advice.kernels.iter().all(|one| one.kernel) { "kernel" } else { "function" });
+    let mut sentences = vec![match advice.findings.len() {
+        0 => format!("No finding in {functions}."),
+        findings => format!(
+            "{} in {functions}: {}.",
+            count(findings, "finding"),
+            list(Rule::VARIANTS.iter().filter_map(of_rule))
+        ),
+    }];
+    let unknown = advice.kernels.iter().filter(|kernel| kernel.unknown.is_some()).count();
+    sentences
+        .extend((unknown > 0).then(|| format!("The threads of {} were not followed to the end.", grouped(unknown))));
+    sentences.extend(
+        (left_out > 0).then(|| format!("--top or -k shows the {} more that have findings.", grouped(left_out))),
+    );
+    if advice.findings.iter().any(|finding| finding.source.is_empty()) {
+        sentences.push("For source lines, build with -lineinfo.".into());
+    }
+    writeln!(out, "{}", screen.paint_wrapped(DIM, &sentences.join(" ")))?;
+    match advice.findings.iter().filter(|finding| finding.fails).count() {
+        0 if has_gates && advice.passed && unknown == 0 => {
+            writeln!(out, "{} no finding of those rules", screen.paint(GOOD, "passed:"))
+        }
+        0 => Ok(()),
+        failed => writeln!(out, "{} {}", screen.paint(BAD, "failed:"), count(failed, "finding")),
+    }
+}
