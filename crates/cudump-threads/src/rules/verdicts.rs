@@ -4,7 +4,7 @@
 //! path that it cannot vouch for becomes a finding when a walk with numbers for those symbols takes that path. Only
 //! faults whose addresses owe nothing to the numbers are confirmed so.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::{Caveat, Doubt, Finding, Outcome, Problem, Reason, Rule};
 use super::report::{Evidence, Inspection, Report, Suspicion};
@@ -67,10 +67,14 @@ impl Kernel<'_> {
         let (rank, most) = (self.block_rank(), self.catalog.sections[self.section].launch.max_threads);
         let by_bounds =
             most.map(|most| Dimensions(if rank > 1 && most % 32 == 0 { [32, most / 32, 1] } else { [most, 1, 1] }));
-        let usual =
-            USUAL_BLOCKS[rank - 1].iter().map(|&block| Dimensions(block)).filter(|&block| Some(block) != by_bounds);
+        let usual = USUAL_BLOCKS[rank - 1].iter().map(|&block| Dimensions(block));
+        // The bounds say how many threads there are, and not how wide a row is.
+        let narrower = [16, 8, 4, 2].into_iter().filter_map(|width| {
+            most.filter(|most| rank > 1 && most % width == 0).map(|most| Dimensions([width, most / width, 1]))
+        });
         let fits = |block: &Dimensions| block.fits_a_block() && most.is_none_or(|most| block.volume() <= most.into());
-        by_bounds.into_iter().chain(usual).filter(fits).collect()
+        let mut seen = BTreeSet::new();
+        by_bounds.into_iter().chain(usual).chain(narrower).filter(|block| fits(block) && seen.insert(block.0)).collect()
     }
 }
 
@@ -215,7 +219,7 @@ impl Checker<'_> {
         let global = trace.accesses().filter(|access| access.space == Space::Global);
         let bases =
             global.filter_map(|access| alignment::base_of(self.kernel, &trace.algebra, [access.address, access.high]));
-        Vec::from_iter(bases.map(|base| base.1).collect::<std::collections::BTreeSet<_>>())
+        Vec::from_iter(bases.map(|base| base.1).collect::<BTreeSet<_>>())
     }
 
     /// One walk, and what the rules make of it.

@@ -176,6 +176,10 @@ fn an_assumed_block_proves_nothing_and_makes_no_error() {
     check("past_32_broken", &assumed, |_, outcomes| {
         assert!(outcomes[&OutOfBounds].findings.is_empty(), "32 threads fit")
     });
+    let assumed = Launch { block_source: LaunchSource::Assumed, ..launch("32,1") };
+    check("rows_of_eight", &assumed, |sm, outcomes| {
+        assert!(outcomes.values().all(|outcome| outcome.findings.is_empty()), "8 by 4 fits the bounds too: sm_{sm}")
+    });
 }
 
 #[test]

@@ -19,3 +19,11 @@ extern "C" __global__ void __launch_bounds__(256) transpose(float* in, float* ou
         __syncthreads();
     }
 }
+
+// For a block of 8 by 4.
+extern "C" __global__ void __launch_bounds__(32) rows_of_eight(float* in, float* out) {
+    __shared__ float rows[4][8];
+    rows[threadIdx.y][threadIdx.x] = in[threadIdx.y * 8 + threadIdx.x];
+    __syncwarp(0xffu << threadIdx.y * 8);
+    out[threadIdx.y * 8 + threadIdx.x] = rows[threadIdx.y][7 - threadIdx.x];
+}
