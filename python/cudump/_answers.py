@@ -120,6 +120,7 @@ def diff(
     new_name: str | None = None,
     new_arch: Architecture | None = None,
     fail_on: Names = (),
+    max_slowdown: float | None = None,
     ignore: Ignored | Iterable[Ignored] = (),
     hunks: bool = True,
     context: int = 3,
@@ -138,6 +139,7 @@ def diff(
         new_name: A pattern for the new side. It and `name` must each leave one kernel, and those two are compared.
         new_arch: The architecture of the new side, if it is another.
         fail_on: The changes to list under "regressions", such as "more-spills".
+        max_slowdown: For two profiles, the percentage above which "times" marks a kernel or the whole as "too_slow".
         ignore: The differences to ignore.
         hunks: Whether to give the instructions that differ.
         context: The unchanged instructions around each change.
@@ -149,6 +151,7 @@ def diff(
             new_name=new_name,
             new_arch=one_architecture(new_arch),
             fail_on=texts(fail_on),
+            max_slowdown=max_slowdown,
             ignore=texts(ignore),
             hunks=bool(hunks),
             context=context,

@@ -38,6 +38,7 @@ class DiffOptions(TypedDict):
     new_name: str | None
     new_arch: str | None
     fail_on: list[str]
+    max_slowdown: float | None
     ignore: list[str]
     hunks: bool
     context: int

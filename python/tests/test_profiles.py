@@ -51,3 +51,11 @@ def test_sizes_by_use(command, trace, fatbin):
     sizes = cudump.size(fatbin, used_by=trace)
     assert sizes == command.json("size", fatbin, "--used-by", trace)
     assert [sizes["usage"][key]["kernels"] for key in ("launched", "never_launched")] == [1, 2]
+
+
+def test_two_profiles_are_compared(trace):
+    slower = trace.read_bytes().replace(b'"dur": 6,', b'"dur": 17.5,')
+    times = cudump.diff(trace, slower, max_slowdown=50)["times"]
+    assert (times["expected_ns"], times["change_percent"], times["too_slow"]) == (11_500, 100, True)
+    with pytest.raises(cudump.UsageError):
+        cudump.diff(trace, slower, max_slowdown=-1)

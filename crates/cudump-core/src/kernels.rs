@@ -73,6 +73,8 @@ pub enum Order {
     Block,
     /// By file, and by module in that.
     File,
+    /// In the profile that holds their cubin.
+    Time,
 }
 
 /// What a kernel must not have.
@@ -180,6 +182,7 @@ impl Order {
             Self::Shared => kernel.shared.saturating_add(kernel.dynamic_shared.unwrap_or(0)),
             Self::Stack => kernel.stack.unwrap_or(u64::MAX),
             Self::Spills => kernel.spilled_bytes(),
+            Self::Time => kernel.recorded.as_ref().map_or(0, |recorded| recorded.total_ns),
             Self::Size => kernel.code_size,
             Self::Tensor => kernel.mix.get("tensor").map_or(0, |&count| count as u64),
             Self::Occupancy => kernel.occupancy.as_ref().map_or(0, |occupancy| 101 - occupancy.percent()),

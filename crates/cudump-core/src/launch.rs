@@ -19,7 +19,7 @@ const MAX_GRID: [u32; 3] = [i32::MAX as u32, 0xffff, 0xffff];
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct LaunchOptions {
-    /// The default is the size that the kernel requires, or Triton's. Without either, a size is assumed.
+    /// The default is the size that the kernel requires, or Triton's, or a profile's. Without any, a size is assumed.
     pub block_size: Option<Dimensions>,
     /// The default is any.
     pub grid_size: Option<Dimensions>,
@@ -38,7 +38,7 @@ pub struct LaunchOptions {
 pub struct LaunchSummary {
     /// Its x, y and z.
     pub block_size: [u32; 3],
-    /// Who gave the block's size: `option`, `cubin`, `triton`, or `assumed` if nobody did.
+    /// Who gave the block's size: `option`, `cubin`, `triton`, `profile`, or `assumed` if nobody did.
     pub source: &'static str,
     /// In bytes. It is null if the kernel may use some, and nothing says how much.
     pub dynamic_shared: Option<u32>,
@@ -50,6 +50,7 @@ impl From<&Launch> for LaunchSummary {
             LaunchSource::Option => "option",
             LaunchSource::Cubin => "cubin",
             LaunchSource::Triton => "triton",
+            LaunchSource::Profile => "profile",
             LaunchSource::Assumed => "assumed",
         };
         Self { block_size: launch.block.0, source, dynamic_shared: launch.dynamic_shared }
@@ -62,8 +63,10 @@ impl LaunchOptions {
     pub fn resolve(&self, unit: &Unit<'_>, function: &Function, kernel: &Kernel<'_>) -> Result<Launch, Fault> {
         let (attributes, triton) =
             (&unit.catalog.sections[function.section].launch, unit.site.triton_launch(&function.name));
+        let recorded = unit.site.recorded(&function.name).and_then(|recorded| recorded.shape());
         let (block, block_source) = [
             (self.block_size, LaunchSource::Option),
+            (recorded.map(|shape| Dimensions(shape.block)), LaunchSource::Profile),
             (attributes.required_block.map(Dimensions), LaunchSource::Cubin),
             (triton.map(|triton| Dimensions::linear(triton.block_size())), LaunchSource::Triton),
         ]
@@ -74,7 +77,8 @@ impl LaunchOptions {
         });
 
         let memory = Memory::new(unit, function, kernel.may_reach_shared());
-        let dynamic_shared = self.dynamic_shared.or(triton.map(|triton| triton.dynamic_shared));
+        let dynamic_shared = self.dynamic_shared.or(recorded.and_then(|shape| shape.dynamic_shared));
+        let dynamic_shared = dynamic_shared.or(triton.map(|triton| triton.dynamic_shared));
         let dynamic_shared = dynamic_shared.or((!memory.may_use_dynamic_shared).then_some(0));
         let shared = memory.static_shared.saturating_add(dynamic_shared.unwrap_or(0));
         let refusal = (block_source != LaunchSource::Assumed).then(|| block_refusal(unit, function, block)).flatten();
@@ -83,7 +87,10 @@ impl LaunchOptions {
             return Err(unit.site.fault_in(&function.name, Fault::invalid_option(cause)));
         }
         let dynamic_shared = dynamic_shared.and_then(|bytes| bytes.try_into().ok());
-        let (grid, parameters, buffers) = (self.grid_size, self.parameters.clone(), self.buffers.clone());
+        let recorded_grid =
+            recorded.filter(|_| block_source == LaunchSource::Profile).map(|shape| Dimensions(shape.grid));
+        let grid = self.grid_size.or(recorded_grid.filter(is_grid));
+        let (parameters, buffers) = (self.parameters.clone(), self.buffers.clone());
         Ok(Launch { block, block_source, grid, dynamic_shared, parameters, buffers })
     }
 
@@ -105,11 +112,14 @@ impl LaunchOptions {
             let is_pointer = room(field)? >= POINTER_SIZE && field.offset % POINTER_SIZE == 0;
             is_pointer.then_some(()).ok_or_else(|| format!("parameter {field} is no pointer, so it has no buffer"))
         });
-        let grid =
-            self.grid_size.filter(|grid| grid.0.iter().zip(MAX_GRID).any(|(side, most)| !(1..=most).contains(side)));
+        let grid = self.grid_size.filter(|grid| !is_grid(grid));
         let of_grid = grid.map(|grid| format!("no GPU can launch a grid of {grid}"));
         of_values.chain(of_buffers).find_map(Result::err).or(of_grid)
     }
+}
+
+fn is_grid(grid: &Dimensions) -> bool {
+    grid.0.iter().zip(MAX_GRID).all(|(side, most)| (1..=most).contains(side))
 }
 
 fn limits(unit: &Unit<'_>, threads: u32, registers: u32, shared: u64) -> Vec<Limit> {
@@ -124,7 +134,8 @@ fn block_refusal(unit: &Unit<'_>, function: &Function, block: Dimensions) -> Opt
     let (attributes, registers) = (&unit.catalog.sections[function.section].launch, function.resources.registers);
     let why = match (attributes.required_block.map(Dimensions), attributes.max_threads) {
         _ if !block.fits_a_block() => "a block has 1 to 1024 threads, and at most 64 along z".into(),
-        (Some(required), _) if required != block => format!("it requires {required}"),
+        // A kernel that requires 768 has been recorded running with 32,24.
+        (Some(required), _) if required.volume() != block.volume() => format!("it requires {required}"),
         (_, Some(most)) if block.volume() > most.into() => format!("its launch bounds allow at most {most} threads"),
         _ if limits(unit, block.volume() as u32, registers, 0).contains(&Limit::Registers) => {
             format!("{registers} registers for each thread are more than a block can have")

@@ -70,9 +70,8 @@ pub mod listings;
 #[doc(hidden)]
 pub mod losses;
 #[doc(hidden)]
-pub mod measured;
-#[doc(hidden)]
 pub mod names;
+mod nanoseconds;
 #[doc(hidden)]
 pub mod ordered;
 #[doc(hidden)]

@@ -13,6 +13,7 @@ use crate::inputs::Input;
 use crate::json::Document;
 use crate::kernel::loops::Structure;
 pub use crate::kernel::loops::{Bound, Cycles, LoopSummary, Role};
+use crate::kernel::measured::{Figures, MeasuredKernel, Recorded};
 use crate::kernel::search::{Search, Wanted};
 use crate::kernel::{Function, FunctionListing, FunctionName, Site, SourcePlace, SourceTexts, Unit, class_name};
 use crate::ordered;
@@ -61,6 +62,12 @@ pub struct ListedKernel {
     pub roles: Vec<Role>,
     /// Without the padding at the end.
     pub instructions: Vec<ListedInstruction>,
+    /// Its launches, if its cubin is in a profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
+    /// What that profile counted in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<MeasuredKernel>,
 }
 
 /// An instruction, with what a listing says of it.
@@ -96,6 +103,9 @@ pub struct ListedInstruction {
     pub live: usize,
     /// The addresses in its function that it names or may jump to.
     pub targets: Vec<u64>,
+    /// What a profile counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Figures>,
 }
 
 /// An instruction's control code.
@@ -212,6 +222,7 @@ impl ListedKernel {
                 reads: names(&mut line.instruction.iter().flat_map(Instruction::reads)),
                 writes: names(&mut line.instruction.iter().flat_map(Instruction::writes)),
                 live: pressure[position],
+                measured: listing.measured().and_then(|measured| measured.at(line.address)),
                 targets: line.places.iter().map(|&place| listing.lines[place].address).collect(),
             }
         };
@@ -223,6 +234,8 @@ impl ListedKernel {
             loops,
             roles,
             instructions,
+            recorded: unit.site.recorded(&function.name).map(Into::into),
+            measured: listing.measured().map(|measured| measured.by_line(unit, function)),
         }
     }
 }

@@ -35,7 +35,7 @@ impl Query {
         Self { device_functions: is_wanted, ..self }
     }
 
-    /// Whether to include the relocatable code that linked code was made from.
+    /// Whether to include the relocatable code that linked code was made from, and a profile's kernels that never ran.
     pub fn relocatable(self, is_wanted: bool) -> Self {
         Self { relocatable: is_wanted, ..self }
     }

@@ -46,6 +46,12 @@ pub fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
+/// `32x8`, without the sides of 1 at the end.
+pub fn sides(sides: [u32; 3]) -> String {
+    let used = sides.iter().rposition(|&side| side != 1).unwrap_or(0);
+    sides[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
+}
+
 /// `a, b, c`.
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")

@@ -64,6 +64,7 @@ pub struct DiffFields {
     new_name: Option<String>,
     new_arch: Option<String>,
     fail_on: Vec<String>,
+    max_slowdown: Option<f64>,
     ignore: Vec<String>,
     hunks: bool,
     context: i64,
@@ -81,6 +82,10 @@ pub fn diff(
     (options.query, options.new_name, options.hunks) = (query.query()?, fields.new_name, fields.hunks);
     (options.ignore, options.fail_on) = (variants("ignore", &fields.ignore)?, variants("fail_on", &fields.fail_on)?);
     options.new_arch = fields.new_arch.as_deref().map(parse_target).transpose().map_err(bad_argument)?;
+    if fields.max_slowdown.is_some_and(|percent| !percent.is_finite() || percent < 0.0) {
+        return Err(bad_argument("max_slowdown must be a percentage of 0 or more"));
+    }
+    options.max_slowdown = fields.max_slowdown;
     options.context = fields.context.try_into().map_err(|_| bad_argument("context cannot be negative"))?;
     Ok(answer(python, "diff", |progress| {
         cudump_core::diff(&old.input("<old>"), &new.input("<new>"), &options, progress)

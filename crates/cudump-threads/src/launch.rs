@@ -22,6 +22,8 @@ pub enum LaunchSource {
     Cubin,
     /// The JSON beside a cubin of Triton's.
     Triton,
+    /// The profile that holds the cubin.
+    Profile,
     /// Nobody.
     Assumed,
 }

@@ -1,32 +1,18 @@
 """Holds `cudump profile` against nvprof and HolisticTraceAnalysis, and each report against itself."""
 
 import argparse
-import json
-import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import peers
+import reports
+from score import Score, ask
 
 CALL_NAMES = Path(__file__).parents[3] / "crates/cudump-profile/src/database"
-agreed: Counter[str] = Counter()
-tried: Counter[str] = Counter()
 
 
-def expect(check: str, subject: object, ours: object, theirs: object) -> None:
-    tried[check] += 1
-    agreed[check] += ours == theirs
-    if ours != theirs:
-        print(f"{check}: {subject}: {ours}, but {theirs}"[:400])
-
-
-def ask(product: Path, *arguments: str | Path) -> Any:
-    return json.loads(subprocess.run([product, *arguments, "--json"], capture_output=True, check=True).stdout)
-
-
-def with_nvprof(nvprof: Path, file: Path, profile: Any) -> None:
+def with_nvprof(nvprof: Path, file: Path, profile: Any, score: Score) -> None:
     def figures(rows: list[Any]) -> tuple[int, ...]:
         times = (sum(row["total_ns"] for row in rows), min(row["min_ns"] for row in rows))
         return sum(row["calls"] for row in rows), *times, max(row["max_ns"] for row in rows)
@@ -42,10 +28,12 @@ def with_nvprof(nvprof: Path, file: Path, profile: Any) -> None:
     # For a database with metrics it prints no summary.
     if profile["files"][0]["span_ns"] is not None:
         for name in ours.keys() | theirs.keys():
-            expect("rows of nvprof's summary", name, figures(ours[name]) if name in ours else None, theirs.get(name))
+            score.expect(
+                "rows of nvprof's summary", name, figures(ours[name]) if name in ours else None, theirs.get(name)
+            )
 
 
-def with_holistic(file: Path, profile: Any) -> None:
+def with_holistic(file: Path, profile: Any, score: Score) -> None:
     if len(profile["gpus"]) != 1:
         return
     try:
@@ -56,7 +44,7 @@ def with_holistic(file: Path, profile: Any) -> None:
         ours = [profile["gpus"][0][key] / 1000 for key in ("busy_ns", "idle_ns")]
         # Its times are floats.
         is_close = all(abs(one - other) <= 1 for one, other in zip(ours, theirs, strict=True))
-        expect("busy and idle time of HolisticTraceAnalysis", file, ours, ours if is_close else theirs)
+        score.expect("busy and idle time of HolisticTraceAnalysis", file, ours, ours if is_close else theirs)
 
 
 def main() -> None:
@@ -65,19 +53,21 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--nvprof", type=Path)
     arguments = parser.parse_args()
+    score = Score()
     for file in arguments.files:
         profile = ask(arguments.product, "profile", file)
+        reports.examine(arguments.product, file, profile, score)
         match profile["files"][0]["format"]:
             case "pytorch":
-                with_holistic(file, profile)
+                with_holistic(file, profile, score)
             case "nvprof" if arguments.nvprof:
-                with_nvprof(arguments.nvprof, file, profile)
+                with_nvprof(arguments.nvprof, file, profile, score)
                 for api in ("runtime", "driver") if profile["api_calls"] else ():
                     known = (CALL_NAMES / f"{api}_calls.txt").read_text().split()
-                    expect("names of calls", api, known, peers.nvprof_call_names(arguments.nvprof, file, api))
-    for check, count in tried.items():
-        print(f"{agreed[check]:8} of {count:<8} {check}")
-    sys.exit(not tried or agreed != tried)
+                    score.expect("names of calls", api, known, peers.nvprof_call_names(arguments.nvprof, file, api))
+    for row, count in sorted(score.tried.items()):
+        print(f"{score.right[row]:8} of {count:<8} {row}")
+    sys.exit(not score.tried or score.has_failed)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ use strum::{Display, EnumString, VariantArray, VariantNames};
 
 use crate::gpus::Gpu;
 use crate::kernel::loops::{LoopSummary, Role};
+use crate::kernel::measured::{MeasuredKernel, Recorded};
 use crate::kernel::{FunctionName, Site, SourcePlace};
 use crate::launch::{LaunchOptions, LaunchSummary};
 use crate::query::Query;
@@ -100,6 +101,12 @@ pub struct AdvisedKernel {
     /// To shared and global memory, in the order of the code. A `cp.async` has one for each. Those that no thread makes in
     /// this launch are left out.
     pub accesses: Vec<MemoryAccess>,
+    /// Its launches, if its cubin is in a profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
+    /// What that profile counted in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<MeasuredKernel>,
 }
 
 /// A load, a store or an atomic.
@@ -125,6 +132,19 @@ pub struct MemoryAccess {
     pub source: Vec<SourcePlace>,
 }
 
+/// How a [`Finding`] is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// From the machine code.
+    Predicted,
+    /// The hardware counted it in the profile that holds the cubin.
+    Measured,
+}
+
 /// Something that costs time.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -132,6 +152,11 @@ pub struct MemoryAccess {
 pub struct Finding {
     /// The rule that found it.
     pub rule: Rule,
+    /// How the waste is known.
+    pub basis: Basis,
+    /// The share of a profile's samples for which its instructions are to blame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub samples_percent: Option<f64>,
     /// Whether that is one of the rules to fail on.
     pub fails: bool,
     /// The function's name.
@@ -156,7 +181,7 @@ pub struct Finding {
     pub assumptions: Vec<String>,
     /// For a conflict or an uncoalesced access, each lane's address in the worst warp, from some multiple of 128.
     pub lanes: Vec<Option<u32>>,
-    /// For ranking: about the cycles that a warp wastes, if each loop makes 8 turns.
+    /// For ranking: about the cycles that a warp wastes, if each loop makes 8 turns or as many as a profile counted.
     pub cost: u64,
 }
 

@@ -23,7 +23,8 @@ pub struct Warp {
     pub lanes: Vec<Lane>,
     /// How many low bits are 0 in all that is added to the offsets.
     pub zeros: u32,
-    /// The parameter that parts its rows. There is none if there is one row, or if something else does.
+    /// The parameter that parts its rows. There is none if there is one row, if something else does, or if it counts
+    /// bytes.
     pub stride: Option<ParameterIndex>,
 }
 
@@ -58,7 +59,7 @@ impl Footprint {
         for first in (0..footprint.expression.known.len()).step_by(WARP_SIZE) {
             let members = Vec::from_iter((first..first + WARP_SIZE).filter(|&thread| threads.contains(thread)));
             if !members.is_empty() {
-                let warp = footprint.warp(&members)?;
+                let warp = footprint.warp(&members, access.width)?;
                 if !footprint.warps.contains(&warp) {
                     footprint.warps.push(warp);
                 }
@@ -73,7 +74,7 @@ impl Footprint {
         term.factors[thread].trailing_zeros() + if is_pointer { ALLOCATION_ZEROS } else { term.zeros }
     }
 
-    fn warp(&self, members: &[usize]) -> Option<Warp> {
+    fn warp(&self, members: &[usize], width: u32) -> Option<Warp> {
         let Expression { known, terms } = &self.expression;
         let first = members[0];
         if members.len() > 1
@@ -98,8 +99,14 @@ impl Footprint {
         };
         let lanes = members.iter().map(lane).collect();
         let zeros = terms.iter().flat_map(|term| leaders.iter().map(|&thread| self.zeros(term, thread))).min();
+        // A stride in bytes, as of PyTorch's tensors, is mostly the size of an element.
+        let counts_elements = |term: &Term| {
+            members.iter().all(|&one| term.factors[one].wrapping_sub(term.factors[first]).is_multiple_of(width))
+        };
         let stride = match varying[..] {
-            [Term { symbol: Symbol::Parameter(index), sources, .. }] if !sources.has_any(Sources::DATA) => Some(*index),
+            [term @ Term { symbol: Symbol::Parameter(index), sources, .. }] if !sources.has_any(Sources::DATA) => {
+                counts_elements(term).then_some(*index)
+            }
             _ => None,
         };
         Some(Warp { lanes, zeros: zeros.unwrap_or(ALLOCATION_ZEROS).min(ALLOCATION_ZEROS), stride })

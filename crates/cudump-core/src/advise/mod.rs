@@ -8,6 +8,7 @@ mod banks;
 mod divergence;
 mod doubles;
 mod footprint;
+mod measurements;
 mod neighbours;
 mod resources;
 mod sarif;
@@ -15,7 +16,7 @@ mod sectors;
 mod subject;
 mod traffic;
 
-pub use answer::{Advice, AdvisedKernel, Finding, MemoryAccess, Options, Rule};
+pub use answer::{Advice, AdvisedKernel, Basis, Finding, MemoryAccess, Options, Rule};
 use cudump_binary::Fault;
 use cudump_threads::{Kernel, Launch, LaunchSource, Obstacle, Place, Settings};
 use foldhash::HashSet;
@@ -65,7 +66,7 @@ pub fn advise(inputs: &[Input], options: &Options, progress: &Progress) -> Advic
     Advice { passed, kernels, findings, errors }
 }
 
-fn of_function(
+pub(crate) fn of_function(
     unit: &Unit<'_>,
     function: &Function,
     options: &Options,
@@ -98,6 +99,8 @@ fn of_function(
             clues.extend(resources::occupancy(&subject, &summary, block_size.is_some()));
         }
     }
+    let accesses = traffic.accesses(&subject);
+    measurements::apply(&subject, &accesses, &mut clues);
     let findings = subject.findings(clues, &options.fail_on);
     let kernel = AdvisedKernel {
         name: function.name.clone(),
@@ -108,7 +111,9 @@ fn of_function(
         unknown,
         loops,
         roles,
-        accesses: traffic.accesses(&subject),
+        accesses,
+        measured: listing.measured().map(|measured| measured.by_line(unit, function)),
+        recorded: summary.recorded,
     };
     (kernel, findings)
 }

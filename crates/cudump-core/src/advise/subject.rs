@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::answer::{Finding, Rule};
+use super::answer::{Basis, Finding, Rule};
 use crate::kernel::loops::USUAL_TURNS;
 use crate::kernel::{Function, FunctionListing, SourcePlace, Unit};
 
@@ -34,6 +34,8 @@ pub struct Clue {
     pub cycles: f64,
     /// Whether it is about the whole function, and its cycles count all turns.
     pub is_overall: bool,
+    /// Whether a profile has counted the waste.
+    pub is_measured: bool,
 }
 
 impl Clue {
@@ -49,6 +51,7 @@ impl Clue {
             lanes: Vec::new(),
             cycles: cycles.into(),
             is_overall: false,
+            is_measured: false,
         }
     }
 }
@@ -59,8 +62,12 @@ impl Subject<'_, '_> {
         self.listing.nest.working_loop(self.listing.graph.index_of(position))
     }
 
-    /// How often an instruction is taken to run.
+    /// How often an instruction is taken to run, or did run for each warp of a profile.
     pub fn weight(&self, position: usize) -> f64 {
+        let runs = |position: usize| self.listing.measured()?.executions(self.listing.code.slots[position].address);
+        if let (Some(runs), Some(warps @ 1..)) = (runs(position), runs(0)) {
+            return runs as f64 / warps as f64;
+        }
         let around = std::iter::successors(self.loop_at(position), |&index| self.listing.nest.loops[index].parent);
         USUAL_TURNS.powi(around.take(MAX_COUNTED_DEPTH).count() as i32)
     }
@@ -121,6 +128,16 @@ impl Subject<'_, '_> {
             let place = if index.is_some() && !worst.is_overall { " in a loop" } else { "" };
             Some(Finding {
                 rule: worst.rule,
+                basis: if worst.is_measured { Basis::Measured } else { Basis::Predicted },
+                samples_percent: self
+                    .listing
+                    .measured()
+                    .filter(|_| !worst.is_overall || worst.rule == Rule::Spills)
+                    .and_then(|measured| {
+                        measured
+                            .sum(clues.iter().map(|clue| self.listing.code.slots[clue.position].address))
+                            .blame_percent
+                    }),
                 fails: fail_on.contains(&worst.rule),
                 name: self.function.name.clone(),
                 site: self.unit.site.clone(),

@@ -16,7 +16,7 @@ use super::subject::{Clue, Subject};
 /// The executions of one instruction that are looked at, besides those that stand for any turn.
 const MAX_EXECUTIONS: usize = 64;
 /// For each further pass or sector.
-const CYCLES: u32 = 2;
+pub const CYCLES: u32 = 2;
 /// A sector or two more is what any ragged edge costs.
 const LEAST_WASTE: u32 = 3;
 /// Up to here, a thread's neighbouring accesses make up for a stride, as with the fields of a small struct.

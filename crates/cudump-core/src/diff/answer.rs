@@ -8,6 +8,7 @@ use super::hunks::Hunk;
 use super::pairing::Pair;
 use crate::kernel::KernelSummary;
 use crate::kernels::Offender;
+use crate::profile::TimeDiff;
 
 /// How two builds differ.
 #[derive(Debug, Clone, Serialize, Default)]
@@ -26,6 +27,9 @@ pub struct Diff {
     pub changed: Vec<Change>,
     /// One for each gate that a function fails.
     pub regressions: Vec<Offender>,
+    /// The times, if both inputs are profiles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub times: Option<TimeDiff>,
     /// What could not be read. The rest of the answer does not cover it.
     #[serde(serialize_with = "crate::json::messages")]
     #[cfg_attr(test, schemars(with = "Vec<String>"))]

@@ -7,6 +7,7 @@ mod fingerprint;
 mod hunks;
 mod options;
 mod pairing;
+mod profiles;
 mod regression;
 
 pub use alignment::{ChangeKind, Ignored};
@@ -15,13 +16,20 @@ pub use answer::{Change, Diff, TargetTotals};
 pub use comparison::{Comparison, with_comparison};
 pub use hunks::{Hunk, HunkLine, Side};
 pub use options::Options;
+#[doc(hidden)]
+pub use profiles::Timing;
 pub use regression::Regression;
 
 use crate::inputs::Input;
 use crate::progress::Progress;
 
-/// Compares the kernels of two builds.
+/// Compares the kernels of two builds, and of two profiles their times too.
 pub fn diff(old: &Input, new: &Input, options: &Options, progress: &Progress) -> Diff {
-    let (diff, errors) = with_comparison([old, new], options, progress, |comparison| comparison.compare(options.hunks));
+    let timing = Timing::new([old, new], options, progress);
+    let (diff, errors) = match timing.has_code {
+        true => with_comparison([old, new], options, progress, |comparison| comparison.compare(options.hunks)),
+        false => Default::default(),
+    };
+    let (diff, errors) = (timing.join(diff), timing.with_faults(errors));
     Diff { same: diff.same && errors.is_empty(), errors, ..diff }
 }

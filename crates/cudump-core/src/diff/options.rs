@@ -17,6 +17,8 @@ pub struct Options {
     pub new_arch: Option<Target>,
     /// The changes that are listed as regressions.
     pub fail_on: Vec<Regression>,
+    /// For two profiles: the percentage by which their kernels may become slower.
+    pub max_slowdown: Option<f64>,
     /// The launch for which occupancy is worked out.
     pub launch: LaunchShape,
     /// The differences that do not count.
@@ -30,7 +32,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         let (query, new_name, new_arch, fail_on, launch, ignore) = Default::default();
-        Self { query, new_name, new_arch, fail_on, launch, ignore, hunks: true, context: 3 }
+        Self { query, new_name, new_arch, fail_on, launch, ignore, max_slowdown: None, hunks: true, context: 3 }
     }
 }
 

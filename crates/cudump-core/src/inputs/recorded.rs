@@ -14,6 +14,8 @@ pub struct RecordedFunction {
     pub launches: Vec<RecordedLaunches>,
     /// By the offset from its symbol.
     pub instructions: BTreeMap<u64, Counts>,
+    /// During its launches, also in the functions that it called.
+    pub total: Counts,
 }
 
 /// The launches of a kernel that had one shape.
@@ -57,6 +59,7 @@ impl RecordedModule {
                 }
             }
             if let Some((module, name)) = measurement.module.zip(recording.kernels[launch.kernel as usize].mangled) {
+                modules[module as usize].function(recording.text(name)).total.add(&measurement.total());
                 modules[module as usize].sm = recording.device_of(activity).sm;
                 let shape = launch.shape.map(|index| recording.shapes[index as usize]);
                 let sum = launches.entry((module, name, launch.shape)).or_insert(RecordedLaunches {

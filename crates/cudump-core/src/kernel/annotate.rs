@@ -3,6 +3,7 @@
 use cudump_analysis::{Code, Graph, JumpKind, LocalAccesses, Loops, Nest, may_be_local, unpadded_length};
 
 use super::listing::{FunctionListing, ListedLine};
+use super::measured::Measured;
 use super::notes::Notes;
 use super::unit::{Function, Unit};
 use crate::names;
@@ -38,7 +39,7 @@ impl<'a> FunctionListing<'a> {
             }
         }
         let nest = Nest::new(&code, &graph, &loops);
-        let mut listing = Self { code, graph, nest, lines };
+        let mut listing = Self { code, graph, nest, lines, measurement: Measured::new(unit, function) };
         listing.label(unit);
         for (position, target) in named {
             let label = listing.lines[target].label.clone().unwrap_or_default();

@@ -6,6 +6,7 @@ use cudump_analysis::{Code, Graph, Liveness, LocalAccess, Nest, RegisterSet};
 use cudump_binary::Fault;
 use cudump_sass::{Class, Flow, Instruction, Register, RegisterFile, TEXT_CAPACITY, TokenKind};
 
+use super::measured::Measured;
 use crate::renaming::Renaming;
 use crate::wording::describe_unknown;
 
@@ -18,6 +19,8 @@ pub struct FunctionListing<'a> {
     pub nest: Nest,
     /// One for each instruction, without the padding at the end.
     pub lines: Vec<ListedLine>,
+    /// What the profile that holds its cubin counted.
+    pub measurement: Option<Result<Measured, Fault>>,
 }
 
 #[derive(Default)]
@@ -99,9 +102,14 @@ impl<'a> FunctionListing<'a> {
         )
     }
 
+    pub fn measured(&self) -> Option<&Measured> {
+        self.measurement.as_ref()?.as_ref().ok()
+    }
+
     /// What the listing lacks.
     pub fn fault(&self) -> Option<Fault> {
-        let slot = self.code.slots[*self.code.unknown.first()?];
+        let Some(&first) = self.code.unknown.first() else { return self.measurement.as_ref()?.as_ref().err().cloned() };
+        let slot = self.code.slots[first];
         let word = slot.word & u128::MAX >> (128 - 8 * slot.size);
         Some(Fault::unsupported(describe_unknown(word, slot.size.into(), slot.address, self.code.unknown.len())))
     }

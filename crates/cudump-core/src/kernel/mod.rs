@@ -5,6 +5,7 @@ mod arrows;
 mod listing;
 pub mod loops;
 mod matrix;
+pub mod measured;
 mod memory;
 mod notes;
 pub mod reading;

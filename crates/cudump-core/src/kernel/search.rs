@@ -155,9 +155,14 @@ impl<'a> Search<'a> {
                 .functions()
                 .enumerate()
                 .filter(|(_, function)| self.wanted != Wanted::Kernels || is_kernel(function.section));
-            let wanted: Vec<_> = wanted
+            let mut wanted: Vec<_> = wanted
                 .filter_map(|(index, function)| Some((index, function.section, self.name(function.name)?)))
                 .collect();
+            // A profile saves the whole cubin, of which few kernels have run.
+            let has_run = |(_, _, name): &(_, _, Arc<FunctionName>)| site.recorded(name).is_some();
+            if !self.query.relocatable && wanted.iter().any(has_run) {
+                wanted.retain(|function| has_run(function) || !is_kernel(function.1));
+            }
             if wanted.is_empty() {
                 return Ok(None);
             }

@@ -7,6 +7,7 @@ use cudump_analysis::LocalAccess;
 use cudump_binary::Fault;
 use serde::Serialize;
 
+use super::measured::Recorded;
 use super::memory::Memory;
 use super::site::{FunctionName, Site};
 use super::tally::Tally;
@@ -72,6 +73,9 @@ pub struct KernelSummary {
     pub tensor_cores: BTreeSet<&'static str>,
     /// There is none for a device function, or for a GPU whose limits are not known.
     pub occupancy: Option<Occupancy>,
+    /// Its launches, if its cubin is in a profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
 }
 
 /// The bytes that instructions move, each counted once however often it runs.
@@ -114,7 +118,12 @@ impl KernelSummary {
 
         let sm = cubin.header_target().number;
         let (memory, launch) = (Memory::new(unit, function, may_reach_shared), &facts.launch);
-        let triton = unit.site.triton_launch(&function.name);
+        let (triton, recorded) = (unit.site.triton_launch(&function.name), unit.site.recorded(&function.name));
+        let launched = recorded.and_then(|recorded| recorded.shape());
+        let shape = LaunchShape {
+            block_size: shape.block_size.or(launched.map(|shape| shape.threads()).filter(|&threads| threads > 0)),
+            dynamic_shared: shape.dynamic_shared.or(launched.and_then(|shape| shape.dynamic_shared)),
+        };
         let dynamic_shared = shape.dynamic_shared.or(triton.map(|triton| triton.dynamic_shared));
         let dynamic_shared = dynamic_shared.or((!memory.may_use_dynamic_shared).then_some(0));
         let block_size = shape.block_size.or(launch.required_threads).or(triton.map(|triton| triton.block_size()));
@@ -153,6 +162,7 @@ impl KernelSummary {
             other_local: Traffic::of(accesses().filter(|access| !access.is_spill)),
             mix,
             tensor_cores,
+            recorded: recorded.map(Into::into),
             occupancy: Multiprocessor::of(sm)
                 .filter(|_| function.is_kernel && memory.is_settled)
                 .map(|multiprocessor| multiprocessor.occupancy(sm, demand)),

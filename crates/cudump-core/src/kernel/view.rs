@@ -7,6 +7,7 @@ use cudump_analysis::{LineRow, LineTable};
 use super::arrows;
 use super::listing::{EXIT_FLAG, FunctionListing, ListedLine, describe_schedule};
 use super::loops::{Structure, folded, is_number, loop_rows, role_rows};
+use super::measured::{describe_recorded, instruction_note, line_rows, share, short_count};
 use super::source_text::SourceTexts;
 use super::spill_places::{SpillPlace, SpillPlaces};
 use super::summary::{KernelSummary, LaunchShape};
@@ -17,6 +18,8 @@ use crate::wording::{count, list};
 const MAX_INDENTED_LOOPS: usize = 4;
 /// A longer instruction pushes its own note aside, and not all the others.
 const MAX_NOTE_COLUMN: usize = 52;
+/// Of the samples.
+const HOT_PERCENT: f64 = 5.0;
 const SPILL_PLACES: usize = 3;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SCHEDULE_TITLES: [&str; 4] = ["stall", "wait  ", "rd", "wr"];
@@ -61,6 +64,12 @@ impl View<'_> {
             &structure.loops[chosen.map_or(0..structure.loops.len(), |index| index..listing.nest.loops[index].end)];
         self.table(&role_rows(&structure.roles), None, &mut out);
         self.table(&loop_rows(loops), folded(loops), &mut out);
+        let measured = listing.measured();
+        measured
+            .into_iter()
+            .for_each(|measured| self.table(&line_rows(&measured.by_line(unit, function)), None, &mut out));
+        let has_samples = measured.is_some_and(|measured| measured.total.samples > 0);
+        let has_runs = measured.is_some_and(|measured| measured.total.executions.is_some());
 
         let positions = listing.positions_in(chosen);
         let items = self.items(unit, function, lines, &positions);
@@ -80,6 +89,8 @@ impl View<'_> {
         let digits = lines.last().map_or(4, |line| format!("{:04x}", line.address).len());
         let has_schedule = self.columns.schedule && listing.code.set.is_scheduled();
         let mut titles = " ".repeat(digits);
+        titles
+            .extend([(has_samples, " samples"), (has_runs, "  runs")].map(|(has, title)| if has { title } else { "" }));
         SCHEDULE_TITLES.iter().filter(|_| has_schedule).for_each(|title| titles += &format!("  {title}"));
         titles += if peak.is_some() { "   live" } else { "" };
         if !titles.trim().is_empty() {
@@ -91,8 +102,18 @@ impl View<'_> {
 
         for ((position, item), margin) in items.iter().zip(&margins) {
             let line = &lines[*position];
+            let figures = measured.and_then(|measured| measured.at(line.address));
             if let Item::Instruction = item {
                 markup.push(DIM, &format!("{:0digits$x}", line.address), &mut out);
+                if has_samples {
+                    let is_hot = figures.as_ref().and_then(|figures| figures.blame_percent) >= Some(HOT_PERCENT);
+                    let text = format!(" {:>7}", figures.as_ref().map(share).unwrap_or_default());
+                    markup.push(if is_hot { BAD } else { PLAIN }, &text, &mut out);
+                }
+                if has_runs {
+                    let runs = figures.as_ref().and_then(|figures| figures.executions).map(short_count);
+                    markup.push(DIM, &format!(" {:>5}", runs.unwrap_or_default()), &mut out);
+                }
                 if has_schedule {
                     let cells = listing
                         .code
@@ -142,7 +163,16 @@ impl View<'_> {
                     out.push(' ');
                     push_operation(markup, line, &mut out);
                     pad(note_column.saturating_sub(width(line)).max(2), &mut out);
-                    if !line.note.is_empty() {
+                    let seen =
+                        figures.zip(measured).map(|(figures, all)| instruction_note(&figures, all.total.samples));
+                    if let Some(seen) = seen.filter(|seen| !seen.is_empty()) {
+                        markup.push(DOUBTFUL, &format!("// {seen}"), &mut out);
+                        markup.push(
+                            DIM,
+                            &if line.note.is_empty() { String::new() } else { format!("; {}", line.note) },
+                            &mut out,
+                        );
+                    } else if !line.note.is_empty() {
                         markup.push(
                             if line.spill.is_some() { BAD } else { DIM },
                             &format!("// {}", line.note),
@@ -183,6 +213,11 @@ impl View<'_> {
             Some(markup.paint(if summary.spilled_bytes() > 0 { BAD } else { PLAIN }, summary.describe_spills())),
         ];
         *out += &format!("{}\n", list(facts.iter().flatten()));
+        *out += &summary
+            .recorded
+            .as_ref()
+            .map(|recorded| markup.paint(PLAIN, describe_recorded(recorded)) + "\n")
+            .unwrap_or_default();
         if summary.spilled_bytes() + summary.shared_spills.total() > 0 {
             *out += &format!("{}\n", markup.paint(PLAIN, spill_places(&SpillPlaces::new(unit, function, listing))));
         }
@@ -191,8 +226,10 @@ impl View<'_> {
                 listing.lines.iter().flat_map(|line| unit.places(LineTable::Source, function.section, line.address));
             let files: BTreeMap<_, _> = rows.map(|row| (row.file, row)).collect();
             let paths: BTreeSet<_> = files.values().map(|row| unit.source_path(row)).collect();
-            let texts: Vec<_> =
-                paths.iter().filter_map(|path| Some(sources.get(path)?.path.display().to_string())).collect();
+            let texts: Vec<_> = paths
+                .iter()
+                .filter_map(|path| Some(sources.for_site(&unit.site, path)?.path.display().to_string()))
+                .collect();
             let note = match paths.first() {
                 None => "no line information".into(),
                 Some(path) if texts.is_empty() => format!("no source text: {path} is not under --source-root"),
@@ -255,7 +292,7 @@ impl View<'_> {
     fn source(&self, unit: &Unit<'_>, row: &LineRow, calls: usize, out: &mut String) {
         let inlining = if calls == 0 { String::new() } else { format!("{}inlined ", "  ".repeat(calls.min(8))) };
         self.markup.push(DIM, &format!("// {inlining}{}  ", unit.describe_place(row)), out);
-        let text = self.sources.and_then(|sources| sources.get(&unit.source_path(row)));
+        let text = self.sources.and_then(|sources| sources.for_site(&unit.site, &unit.source_path(row)));
         let text = text.as_ref().and_then(|text| text.line(row.line)).unwrap_or_default();
         self.markup.push(anstyle::Style::new().italic(), text.trim(), out);
     }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cudump_binary::Fault;
-use cudump_profile::{Accesses, Shape};
+use cudump_profile::Shape;
 use serde::{Serialize, Serializer};
 
+use crate::advise;
 use crate::kernel::KernelSummary;
+use crate::kernel::measured::Waste;
 use crate::names::ShortName;
 
 /// Of a kernel's name in a message.
@@ -135,7 +137,7 @@ pub struct KernelTime {
     pub sm: Option<u32>,
 }
 
-fn fitted<S: Serializer>(name: &ShortName, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn fitted<S: Serializer>(name: &ShortName, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&name.fit(NAME_WIDTH))
 }
 
@@ -203,23 +205,6 @@ pub struct Measurements {
     pub metrics: BTreeMap<String, f64>,
 }
 
-/// Traffic, beside the least that would have moved the same data.
-#[derive(Debug, Clone, Copy, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Waste {
-    /// What it took.
-    pub actual: u64,
-    /// With perfect coalescing, or no bank conflict.
-    pub ideal: u64,
-}
-
-impl From<Accesses> for Waste {
-    fn from(Accesses { actual, ideal }: Accesses) -> Self {
-        Self { actual, ideal }
-    }
-}
-
 /// A kernel's code in a binary.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -229,6 +214,8 @@ pub struct Code {
     pub summary: KernelSummary,
     /// Why this may not be the code that ran.
     pub doubt: Option<String>,
+    /// What `advise` finds at that shape. It is null where there is a doubt, or the kernel has under 1% of the time.
+    pub advice: Option<Vec<advise::Finding>>,
 }
 
 /// The copies of one kind.

@@ -1,55 +1,16 @@
 //! What one event of a trace means.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::str::FromStr;
 
 use cudump_binary::Fault;
 use foldhash::HashMap;
 use serde::Deserialize;
-use serde::de::{Deserializer, Visitor};
-use serde_json::value::RawValue;
 
+use super::fields::{Arguments, Bytes, Event, Field};
 use super::numbers::nanoseconds;
 use crate::builder::{Builder, GpuPlace, correlation};
 use crate::events::{Copy, Direction, HostMemory, Kernel, RangeKind, Shape, Span, Text, Work};
 use crate::recording::{Format, Recording};
-
-/// Writers disagree on what is a number and what a string, so a field stays text until it is needed.
-type Field<'t> = Option<&'t RawValue>;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Event<'t> {
-    #[serde(borrow)]
-    ph: Bytes<'t>,
-    cat: Bytes<'t>,
-    name: Bytes<'t>,
-    pid: Field<'t>,
-    tid: Field<'t>,
-    ts: Field<'t>,
-    dur: Field<'t>,
-    args: Option<Arguments<'t>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments<'t> {
-    #[serde(borrow)]
-    device: Field<'t>,
-    stream: Field<'t>,
-    correlation: Field<'t>,
-    bytes: Field<'t>,
-    grid: Field<'t>,
-    block: Field<'t>,
-    #[serde(rename = "registers per thread")]
-    registers: Field<'t>,
-    #[serde(rename = "shared memory")]
-    shared: Field<'t>,
-    #[serde(rename = "blocks per SM")]
-    blocks_per_multiprocessor: Field<'t>,
-    name: Field<'t>,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,10 +21,6 @@ pub struct DeviceProperties {
     compute_minor: Option<u8>,
     num_sms: Option<u32>,
 }
-
-/// A string that need not be UTF-8, and may hold control characters. PyTorch has written both.
-#[derive(Default)]
-struct Bytes<'t>(Cow<'t, [u8]>);
 
 #[derive(Clone, Copy)]
 enum Category {
@@ -129,16 +86,15 @@ impl Events {
     }
 
     pub fn add(&mut self, event: &Event<'_>) {
-        self.has_any |= !event.ph.0.is_empty();
-        let no_arguments = Arguments::default();
-        let arguments = event.args.as_ref().unwrap_or(&no_arguments);
-        match &*event.ph.0 {
+        self.has_any |= !event.phase.0.is_empty();
+        let arguments = &event.arguments;
+        match &*event.phase.0 {
             b"X" => self.add_complete(event, arguments),
             b"B" => self.builder.unread("pairs of begin and end", 1),
             b"M" if *event.name.0 == *b"thread_name" => {
                 if let Some(Ok(Bytes(name))) = arguments.name.map(|name| serde_json::from_str(name.get())) {
                     self.builder.spend(size_of::<(u32, u64, Text)>());
-                    let thread = (self.identifier(event.pid) as u32, self.identifier(event.tid));
+                    let thread = (self.identifier(event.process) as u32, self.identifier(event.thread));
                     self.thread_names.insert(thread, self.builder.text(name.trim_ascii()));
                 }
             }
@@ -147,13 +103,13 @@ impl Events {
     }
 
     fn add_complete(&mut self, event: &Event<'_>, arguments: &Arguments<'_>) {
-        let known = CATEGORIES.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(&event.cat.0));
+        let known = CATEGORIES.iter().find(|(name, _)| name.as_bytes().eq_ignore_ascii_case(&event.category.0));
         let category = match known {
             Some((_, Category::Redundant)) => return,
             Some(&(_, category)) => category,
-            None => return self.builder.unread(&String::from_utf8_lossy(&event.cat.0), 1),
+            None => return self.builder.unread(&String::from_utf8_lossy(&event.category.0), 1),
         };
-        let [start, duration] = [event.ts, event.dur].map(|field| nanoseconds(text(field)?));
+        let [start, duration] = [event.start, event.duration].map(|field| nanoseconds(text(field)?));
         let end = start.zip(duration).and_then(|(start, duration)| start.checked_add(duration));
         let Some(span) = self.builder.span(start, end) else { return };
         let (name, bytes) = (&*event.name.0, number(arguments.bytes));
@@ -167,7 +123,7 @@ impl Events {
                 self.builder.activity(place, Work::Copy(copy));
             }
             Category::Call | Category::Range(_) => {
-                let (process, thread) = (self.identifier(event.pid) as u32, self.identifier(event.tid));
+                let (process, thread) = (self.identifier(event.process) as u32, self.identifier(event.thread));
                 let (name, thread) = (self.builder.text(name), self.builder.thread(process, thread));
                 match category {
                     Category::Range(kind) => self.builder.range(span, name, thread, kind),
@@ -209,9 +165,9 @@ impl Events {
     fn place(&mut self, span: Span, event: &Event<'_>, arguments: &Arguments<'_>) -> GpuPlace {
         GpuPlace {
             span: Some(span),
-            device: number(arguments.device).or_else(|| number(event.pid)).unwrap_or(0),
+            device: number(arguments.device).or_else(|| number(event.process)).unwrap_or(0),
             process: 0,
-            stream: number(arguments.stream).unwrap_or_else(|| self.identifier(event.tid)),
+            stream: number(arguments.stream).unwrap_or_else(|| self.identifier(event.thread)),
             correlation: correlation(0, number(arguments.correlation).unwrap_or(0)),
         }
     }
@@ -254,26 +210,4 @@ fn copy(name: &str, bytes: Option<u64>) -> Copy {
     let kinds = [("Pageable", HostMemory::Pageable), ("Pinned", HostMemory::Pinned), ("Managed", HostMemory::Managed)];
     let kind = kinds.into_iter().find(|(word, _)| direction.crosses_bus() && host.contains(word));
     Copy { direction, host_memory: kind.map(|(_, kind)| kind), bytes }
-}
-
-impl<'de: 't, 't> Deserialize<'de> for Bytes<'t> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Any;
-        impl<'de> Visitor<'de> for Any {
-            type Value = Cow<'de, [u8]>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a string")
-            }
-
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                Ok(bytes.into())
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(bytes.to_vec().into())
-            }
-        }
-        deserializer.deserialize_bytes(Any).map(Bytes)
-    }
 }

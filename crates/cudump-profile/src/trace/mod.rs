@@ -1,6 +1,7 @@
 //! The traces of PyTorch's profiler, which are JSON in Chrome's trace format.
 
 mod event;
+mod fields;
 mod numbers;
 mod scanner;
 
@@ -10,6 +11,7 @@ use cudump_binary::Fault;
 use serde::de::IgnoredAny;
 
 use self::event::{DeviceProperties, Events};
+use self::fields::{Event, parse_event};
 use self::scanner::{Scanner, Stop, parse};
 use crate::container::not_a_profile;
 use crate::recording::Recording;
@@ -94,7 +96,11 @@ impl<R: Read> Reader<R> {
                 return Ok(());
             }
             let start = self.scanner.offset();
-            match self.scanner.value(|text| parse(text).map(|(event, size)| (self.events.add(&event), size))) {
+            let read = |text: &[u8]| {
+                let mut event = Event::default();
+                parse_event(text, &mut event).map(|size| (self.events.add(&event), size))
+            };
+            match self.scanner.value(read) {
                 Ok(()) => self.events.has_room().map_err(Stop::Fault)?,
                 Err(Stop::Invalid) => {
                     self.first_invalid = if self.invalid_events == 0 { start } else { self.first_invalid };

@@ -6,13 +6,13 @@ use cudump_core::launch::{Dimensions, LaunchOptions, ParameterIndex, parse_buffe
 #[derive(clap::Args)]
 #[command(next_help_heading = "Launch")]
 pub struct FullLaunchArguments {
-    /// The threads of a block [default: the size that the kernel requires, Triton's, or an assumed one]
+    /// The threads of a block [default: the size that the kernel requires, a profile's, Triton's, or an assumed one]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     block_size: Option<Dimensions>,
-    /// The blocks of the grid [default: any]
+    /// The blocks of the grid [default: a profile's, or any]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     grid_size: Option<Dimensions>,
-    /// Dynamic shared memory of a block, such as 4096 or 48KiB [default: Triton's, or unknown]
+    /// Dynamic shared memory of a block, such as 4096 or 48KiB [default: a profile's, Triton's, or unknown]
     #[arg(long, value_name = "BYTES")]
     dynamic_shared: Option<Bytes>,
     /// The value of an integer parameter, counted from 0; 0+16=VALUE is for a field of a struct [default: any]

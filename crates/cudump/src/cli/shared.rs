@@ -54,7 +54,7 @@ pub struct KernelArguments {
     /// Only these architectures: 90 or sm_90, which includes sm_90a, or 90a
     #[arg(long, value_delimiter = ',', value_parser = parse_target)]
     pub arch: Vec<Target>,
-    /// Include the relocatable code that the linked code was made from
+    /// Include the relocatable code that the linked code was made from, and a profile's kernels that never ran
     #[arg(long)]
     pub all: bool,
 }

@@ -62,7 +62,7 @@ fn unknown_names_the_option_that_settles_it() {
     for (options, rule, option, settled) in [
         ("-k reused_buffer_fixed", "race", "--block-size", "--block-size 128"),
         ("-k dynamic_rows --block-size 64", "out-of-bounds", "--dynamic-shared", "--dynamic-shared 256"),
-        ("-k by_contract --block-size 128", "out-of-bounds", "--param", "--param 2=32"),
+        ("-k ^by_contract --block-size 128", "out-of-bounds", "--param", "--param 2=32"),
     ] {
         let open = &answer(&format!("{options} --json"), 0)["kernels"][0];
         assert_eq!(open["verdicts"][rule], "unknown");

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::kernel::measured::Figures;
 use crate::kernel::site::SourcePlace;
 
 /// A loop. Its figures include one turn of each loop within it, but for those that only wait, and no function that it calls.
@@ -39,6 +40,12 @@ pub struct LoopSummary {
     pub cycles: Option<Cycles>,
     /// What a turn on its longest path keeps busy for longest. It is null if the speed of a pipe that it uses is unknown.
     pub bound: Option<Bound>,
+    /// What a profile counted in it, and in the loops within it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Figures>,
+    /// How often a warp came to its start in that profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turns: Option<u64>,
 }
 
 /// The stalls of one warp that waits for nothing, summed.

@@ -83,6 +83,11 @@ impl Structure {
                 waits: 0,
                 cycles,
                 bound,
+                measured: listing.measured().map(|measured| {
+                    let inner = nest.loops[index..subject.end].iter().flat_map(|inner| &inner.own_blocks);
+                    measured.sum(inner.flat_map(|&block| listing.lines_of(block)).map(|line| line.address))
+                }),
+                turns: listing.measured().and_then(|measured| measured.executions(listing.code.slots[start].address)),
             });
         }
         for (index, parent) in nest.loops.iter().enumerate().rev().filter_map(|(index, one)| Some((index, one.parent?)))
@@ -98,7 +103,10 @@ impl Structure {
                 blocks.filter_map(|block| listing.code.jump_at(block.end - 1)).filter(|jump| jump.is_conditional);
             let runs = exits.any(|jump| !(conditions.is_passed_by)(listing.code.slots[jump.position].address));
             let is_slow_path = is_within_sine(&listing.code, graph.blocks[nest.loops[index].header].instructions.start);
-            (runs && !is_slow_path && loops[index].address < body_end, weights[index])
+            let own = nest.loops[index].own_blocks.iter().flat_map(|&block| listing.lines_of(block));
+            let samples =
+                listing.measured().and_then(|measured| measured.sum(own.map(|line| line.address)).blame_percent);
+            (samples, runs && !is_slow_path && loops[index].address < body_end, weights[index])
         };
         let working = (0..loops.len()).rev().filter(|&index| !loops[index].only_waits);
         if let Some(main) = working.max_by(|a, b| weight(a).partial_cmp(&weight(b)).expect("no weight is NaN")) {

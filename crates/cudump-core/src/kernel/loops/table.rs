@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::answer::{Bound, Cycles, LoopSummary, Role};
+use crate::kernel::measured::{share, short_count};
 use crate::kernel::site::SourcePlace;
 use crate::wording::{count, cut, list};
 
@@ -11,7 +12,8 @@ const SOURCE_WIDTH: usize = 22;
 
 /// Titles and cells, without the columns that are empty. Loops that only wait are folded into those around them.
 pub fn loop_rows(loops: &[LoopSummary]) -> Vec<Vec<String>> {
-    let titles = ["loop", "source", "role", "instr", "mix", "spills", "cycles", "bound by", "waits"];
+    let titles =
+        ["loop", "source", "role", "samples", "turns", "instr", "mix", "spills", "cycles", "bound by", "waits"];
     let row = |one: &LoopSummary| {
         let mut mix = Vec::from_iter(&one.mix);
         mix.sort_by_key(|(class, count)| Reverse((**class == "tensor", **count)));
@@ -30,6 +32,8 @@ pub fn loop_rows(loops: &[LoopSummary]) -> Vec<Vec<String>> {
             ),
             SourcePlace::own(&one.source).map(|place| cut(&place.to_string(), SOURCE_WIDTH)).unwrap_or_default(),
             one.role.map(|role| (role + 1).to_string()).unwrap_or_default(),
+            one.measured.as_ref().map(share).unwrap_or_default(),
+            one.turns.map(short_count).unwrap_or_default(),
             one.instructions.to_string(),
             list(mix.iter().take(2).map(|(class, count)| format!("{count} {class}"))),
             bytes(one.spilled_bytes),
@@ -61,7 +65,7 @@ pub fn folded(loops: &[LoopSummary]) -> Option<String> {
 
 /// Whether the column with this title is set to the right.
 pub fn is_number(title: &str) -> bool {
-    matches!(title, "instr" | "spills" | "cycles" | "waits" | "regs" | "live")
+    matches!(title, "instr" | "spills" | "cycles" | "waits" | "regs" | "live" | "samples" | "turns" | "runs")
 }
 
 fn bytes(count: u64) -> String {

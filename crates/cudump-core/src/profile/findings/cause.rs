@@ -3,9 +3,9 @@
 use cudump_profile::{Direction, Stall};
 
 use crate::bytes::Bytes;
-use crate::measured::explain_stall;
+use crate::kernel::measured::explain_stall;
+use crate::nanoseconds::Nanoseconds;
 use crate::profile::answer::{Finding, KernelTime, Moment, NAME_WIDTH, Rule};
-use crate::profile::nanoseconds::Nanoseconds;
 use crate::wording::{count, cut, grouped};
 
 /// Losses with one cause make one finding, whatever their GPU or file. A kernel is its number in the tables.
@@ -208,7 +208,7 @@ impl Cause {
                 let what = match culprits {
                     Some(culprits) if is_wait => format!("wait for {}", place(culprits)),
                     _ if meaning.is_empty() => "stall".into(),
-                    Some(culprits) if reason.contains("throttle") || reason == "pipe busy" => {
+                    Some(culprits) if reason.contains("throttle") || ["pipe busy", "drain"].contains(&&*reason) => {
                         format!("wait for {meaning}, most in {}", place(culprits))
                     }
                     _ => format!("wait for {meaning}"),

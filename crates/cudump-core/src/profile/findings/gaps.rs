@@ -4,9 +4,9 @@ use cudump_profile::{Call, Device, RangeKind, Span};
 
 use super::cause::{Cause, Evidence};
 use super::evidence::{Case, is_blocking};
+use crate::nanoseconds::total;
 use crate::profile::device_time::DeviceTime;
 use crate::profile::host::Sweep;
-use crate::profile::nanoseconds::total;
 
 /// A longer gap is explained by what the host did in it, and a shorter one by how it came about.
 const LONG_GAP: u64 = 200_000;

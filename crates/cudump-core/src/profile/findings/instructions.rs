@@ -8,10 +8,10 @@ use cudump_profile::{Accesses, Counts, Stall, Work};
 use super::cause::{Cause, Culprits, Evidence};
 use super::evidence::Case;
 use crate::inputs::{File, Place, RecordedModule};
+use crate::kernel::measured::{Measured, MeasuredInstruction, own_line};
 use crate::kernel::search::{Search, Wanted};
 use crate::kernel::{Function, Unit};
-use crate::measured::{Measured, MeasuredInstruction, source_line};
-use crate::profile::nanoseconds::scaled;
+use crate::nanoseconds::scaled;
 use crate::profile::tables::{COMPUTE, MEMORY};
 use crate::progress::Progress;
 use crate::query::Query;
@@ -85,7 +85,7 @@ pub fn find(case: &mut Case<'_, '_>) {
                                 .remove(key)
                                 .inspect(|subject| subject.examine(case, &groups(unit, function, &measured)));
                         }
-                        Some(Err(fault)) => search.fail(fault),
+                        Some(Err(fault)) => search.fail(unit.site.fault_in(&function.name, fault)),
                         None => {}
                     }
                 }
@@ -100,7 +100,10 @@ pub fn find(case: &mut Case<'_, '_>) {
 fn groups<'m>(unit: &Unit<'_>, function: &Function, measured: &'m Measured) -> Vec<Group<'m>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (&address, member) in &measured.instructions {
-        groups.entry((source_line(unit, function, address), member.instruction.mnemonic())).or_default().push(member);
+        groups
+            .entry((own_line(unit, function, address).map(|line| line.to_string()), member.instruction.mnemonic()))
+            .or_default()
+            .push(member);
     }
     let group = |((line, mnemonic), members)| Group { culprits: Culprits { mnemonic, line, address: 0 }, members };
     groups.into_iter().map(group).collect()

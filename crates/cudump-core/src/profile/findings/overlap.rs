@@ -4,8 +4,8 @@ use cudump_profile::{Activity, HostMemory, Span, Work};
 
 use super::cause::{Cause, Evidence};
 use super::evidence::{Case, is_blocking};
+use crate::nanoseconds::scaled;
 use crate::profile::device_time::{Coverage, DeviceTime};
-use crate::profile::nanoseconds::scaled;
 
 pub fn find_exposed(case: &mut Case<'_, '_>, time: &DeviceTime<'_>) {
     let (recording, communicates) = (case.selection.recording, communicating(case));

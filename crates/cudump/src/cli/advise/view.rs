@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use cudump_core::advise::{Advice, AdvisedKernel, Finding, Rule};
 use cudump_core::kernel::SourcePlace;
 use cudump_core::kernel::loops::{folded, is_number, loop_rows, role_rows};
+use cudump_core::kernel::measured::{describe_recorded, line_rows};
 use cudump_core::names::ShortNames;
 use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, cut, grouped, list};
@@ -44,8 +45,16 @@ pub fn write(advice: &Advice, has_gates: bool, top: usize, out: &mut dyn Write, 
             .width
             .map_or(NAME_WIDTH, |width| width.saturating_sub(facts.len() + 2).clamp(NAME_WIDTH / 2, NAME_WIDTH));
         writeln!(out, "{}  {}", screen.paint(NAME.bold(), name.fit(width)), screen.paint(DIM, facts))?;
+        if let Some(recorded) = &kernel.recorded {
+            let mut line = Table::new([Words("")]).indented(2);
+            line.row([Cell::styled(DIM, describe_recorded(recorded))]);
+            line.write(out, screen)?;
+        }
         write_findings(kernel, findings, top, out, screen)?;
-        for rows in [role_rows(&kernel.roles), loop_rows(&kernel.loops)].into_iter().filter(|rows| !rows.is_empty()) {
+        let lines = kernel.measured.as_ref().map(line_rows).unwrap_or_default();
+        for rows in
+            [role_rows(&kernel.roles), loop_rows(&kernel.loops), lines].into_iter().filter(|rows| !rows.is_empty())
+        {
             writeln!(out)?;
             table(&rows, screen).write(out, screen)?;
         }
@@ -81,7 +90,11 @@ fn sections(advice: &Advice) -> Vec<Section<'_>> {
             }
         }
     }
-    sections.sort_by_key(|section| Reverse(section.findings.iter().map(|finding| (finding.fails, finding.cost)).max()));
+    sections.sort_by_key(|section| {
+        let worst = section.findings.iter().map(|finding| (finding.fails, finding.cost)).max();
+        let time = section.kernel.recorded.as_ref().map(|recorded| recorded.total_ns);
+        Reverse((worst.map(|(fails, _)| fails), time, worst))
+    });
     sections
 }
 
@@ -105,7 +118,9 @@ fn write_findings(
         };
         let place =
             Cell::styled(if finding.fails { BAD } else { BOLD }, cut(&place.unwrap_or_else(in_code), PLACE_WIDTH));
-        table.row([place, finding.text().into()]);
+        let samples = finding.samples_percent.map(|percent| format!(", {percent:.0}% of samples")).unwrap_or_default();
+        let basis = kernel.recorded.as_ref().map(|_| format!("[{}{samples}] ", finding.basis)).unwrap_or_default();
+        table.row([place, (basis + &finding.text()).into()]);
     }
     table.write(out, screen)?;
     if shown.len() < findings.len() {

@@ -5,9 +5,11 @@ use std::fmt::Write;
 use cudump_core::diff::{Diff, TargetTotals};
 use cudump_core::kernel::FunctionName;
 use cudump_core::names::ShortNames;
+use cudump_core::profile::TimeChange;
 use cudump_core::wording::{count, grouped, safe};
 
 use super::figures::{self, Figure, Trend};
+use crate::cli::profile;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_SIZE: usize = 60_000;
@@ -25,9 +27,24 @@ impl Comment {
         let counts = [(diff.changed.len(), "changed"), (diff.added.len(), "added"), (diff.removed.len(), "removed")];
         let counts = counts.into_iter().filter(|count| count.0 > 0).chain([(total(|row| row.unchanged), "the same")]);
         let counts: Vec<_> = counts.map(|(number, what)| format!("{} {what}", grouped(number))).collect();
-        let mut comment = Self { text: format!("### CUDA kernels: {}\n", counts.join(", ")), left_out: 0 };
+        let title =
+            diff.times.as_ref().map_or_else(|| format!("kernels: {}", counts.join(", ")), profile::diff::headline);
+        let mut comment = Self { text: format!("### CUDA {title}\n"), left_out: 0 };
         if has_failed {
             comment.text += "\n**Not everything could be compared.** The log has the errors.\n";
+        }
+
+        if let Some(times) = &diff.times {
+            comment.table(
+                "Too slow",
+                &["over the limit"],
+                profile::diff::excess(times).iter().map(|line| vec![code(line)]),
+                top,
+            );
+            let row = |kernel: &TimeChange| {
+                [&[code(&kernel.short_name.fit(NAME_WIDTH))], &profile::diff::cells(diff, kernel)[..]].concat()
+            };
+            comment.table("Times", &profile::diff::TITLES, times.kernels.iter().map(row), top);
         }
 
         let kernels = diff.changed.iter().flat_map(|change| [&change.old, &change.new]);

@@ -20,12 +20,28 @@ use crate::terminal::{Cell, Screen, Table};
 const WIDE_SCREEN: usize = 140;
 const NAME_WIDTH: usize = 36;
 
-pub fn write_summary(diff: &Diff, has_failed: bool, top: usize, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
+pub fn write_summary(
+    diff: &Diff,
+    has_same_code: bool,
+    has_failed: bool,
+    top: usize,
+    out: &mut dyn Write,
+    screen: Screen,
+) -> io::Result<()> {
     let total = |count: fn(&TargetTotals) -> usize| diff.targets.iter().map(count).sum::<usize>();
-    if diff.same || diff.targets.is_empty() {
+    if has_same_code || diff.targets.is_empty() {
         let unchanged = total(|totals| totals.unchanged);
         let is_known = unchanged > 0 && !has_failed;
-        return if is_known { writeln!(out, "no change in {}", count(unchanged, "kernel")) } else { Ok(()) };
+        return if is_known {
+            writeln!(
+                out,
+                "no change in {}{}",
+                if diff.times.is_some() { "the code of " } else { "" },
+                count(unchanged, "kernel")
+            )
+        } else {
+            Ok(())
+        };
     }
     targets(&diff.targets).write(out, screen)?;
     // A target that came or went takes all its kernels with it.

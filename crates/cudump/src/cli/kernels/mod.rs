@@ -10,7 +10,7 @@ use super::shared::{InputArguments, Json, KernelArguments, LaunchArguments, one_
 use super::ui::Ui;
 
 /// For each order, its heading in the table and its other spellings.
-const HEADINGS: [(Order, &[&str]); 17] = [
+const HEADINGS: [(Order, &[&str]); 18] = [
     (Order::Name, &["kernel", "name"]),
     (Order::Id, &["id"]),
     (Order::Target, &["target"]),
@@ -26,6 +26,7 @@ const HEADINGS: [(Order, &[&str]); 17] = [
     (Order::Mix, &["mix"]),
     (Order::Tensor, &["tensor"]),
     (Order::Block, &["block"]),
+    (Order::Time, &["time"]),
     (Order::Occupancy, &["occupancy", "limited by"]),
     (Order::File, &["file", "module"]),
 ];

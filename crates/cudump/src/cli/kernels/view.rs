@@ -6,9 +6,11 @@ use std::io::{self, Write};
 
 use cudump_core::bytes::Bytes;
 use cudump_core::gpus::{Limit, Occupancy};
+use cudump_core::kernel::measured::main_stall;
 use cudump_core::kernel::{KernelSummary, Traffic};
 use cudump_core::kernels::{Kernels, Offender};
 use cudump_core::names::ShortNames;
+use cudump_core::profile::Nanoseconds;
 use cudump_core::style::{BAD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, list};
 
@@ -86,10 +88,15 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
     let module = |kernel: &KernelSummary| {
         format!("{}{}", kernel.site.module, if kernel.site.relocatable { "r" } else { "" }).into()
     };
-    let columns: [(_, bool, Fill<'_>); 19] = [
+    let columns: [(_, bool, Fill<'_>); 21] = [
         (Name("kernel"), true, &name),
         (Left("id"), has_ids, &|kernel| Cell::styled(DIM, &kernel.name.id)),
         (Left("target"), true, &|kernel| kernel.site.target.as_str().into()),
+        (Right("time"), any(|kernel| kernel.recorded.is_some()), &|kernel| {
+            let time = kernel.recorded.as_ref().map(|recorded| recorded.total_ns).filter(|&time| time > 0);
+            time.map_or("".into(), |time| Nanoseconds(time).into())
+        }),
+        (Left("main stall"), any(|kernel| stall(kernel).is_some()), &|kernel| stall(kernel).unwrap_or_default().into()),
         (Right("regs"), true, &registers),
         (Right("shared"), true, &|kernel| bytes(kernel.shared)),
         (Right("dynamic"), any(|kernel| kernel.dynamic_shared != Some(0)), &|kernel| {
@@ -166,6 +173,10 @@ fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::
         writeln!(out, "{}", screen.paint_wrapped(DIM, &text))?;
     }
     Ok(())
+}
+
+fn stall(kernel: &KernelSummary) -> Option<String> {
+    main_stall(&kernel.recorded.as_ref()?.stalls)
 }
 
 fn registers(kernel: &KernelSummary) -> Cell {

@@ -2,7 +2,7 @@
 
 use cudump_core::profile::{LaunchShape, Nanoseconds, Times};
 use cudump_core::style::{DIM, DOUBTFUL};
-use cudump_core::wording::{grouped, percent};
+use cudump_core::wording::{grouped, percent, sides};
 
 use crate::terminal::Cell;
 
@@ -25,12 +25,6 @@ pub fn spread(times: &Times) -> Cell {
         true => Cell::styled(DIM, format_args!("±{:.0}%", 100.0 * times.deviation_ns as f64 / times.mean_ns as f64)),
         false => "".into(),
     }
-}
-
-/// `32x8`, without the sides of 1 at the end.
-pub fn sides(sides: [u32; 3]) -> String {
-    let used = sides.iter().rposition(|&side| side != 1).unwrap_or(0);
-    sides[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
 }
 
 pub fn grid(shape: Option<&LaunchShape>) -> String {

@@ -1,8 +1,10 @@
 //! The tables with a row for each kernel: its time, what the hardware counted, and its code.
 
+use cudump_core::kernel::SourcePlace;
+use cudump_core::kernel::measured::main_stall;
 use cudump_core::profile::{Code, KernelTime, LaunchShape, Measurements, Nanoseconds, Waste};
 use cudump_core::style::{BAD, DIM, GOOD, NAME, PLAIN};
-use cudump_core::wording::{count, list};
+use cudump_core::wording::{count, list, sides};
 
 use super::cells::{self, optional, total};
 use crate::terminal::Column::{self, Left, Name, Right};
@@ -74,8 +76,8 @@ pub fn shapes(kernel: &KernelTime, top: usize) -> Option<Table<'static>> {
             cells::share(time.total_ns, kernel.times.total_ns),
             cells::number(time.calls),
             Nanoseconds(time.total_ns / time.calls).into(),
-            cells::sides(time.shape.grid).into(),
-            cells::sides(time.shape.block).into(),
+            sides(time.shape.grid).into(),
+            sides(time.shape.block).into(),
             optional(time.shape.registers),
             optional(time.shape.shared),
         ]);
@@ -98,24 +100,19 @@ pub fn measured(kernels: &[KernelTime]) -> Option<Table<'static>> {
         (Right("occupancy"), any(|measured| measured.occupancy_percent.is_some()), &occupancy),
         (Right("sectors"), any(|measured| measured.sectors.is_some()), &|_, measured| waste(measured.sectors)),
         (Right("banks"), any(|measured| measured.wavefronts.is_some()), &|_, measured| waste(measured.wavefronts)),
-        (Left("main stall"), any(|measured| measured.samples > 0), &|_, measured| main_stall(measured)),
+        (Left("main stall"), any(|measured| measured.samples > 0), &|_, measured| {
+            optional(main_stall(&measured.stalls))
+        }),
         (Name("kernel"), true, &name),
     ];
     (columns.iter().filter(|column| column.1).count() > 1).then(|| table(columns, &rows))
 }
 
 fn waste(traffic: Option<Waste>) -> Cell {
-    let Some(ratio) = traffic.map(|traffic| traffic.actual as f64 / traffic.ideal.max(1) as f64) else {
+    let Some(ratio) = traffic.map(Waste::ratio) else {
         return "".into();
     };
     Cell::styled(if ratio >= 1.5 { BAD } else { PLAIN }, format_args!("{ratio:.2}×"))
-}
-
-fn main_stall(measured: &Measurements) -> Cell {
-    let stalls = measured.stalls.iter().filter(|(reason, _)| !reason.ends_with("selected"));
-    optional(stalls.max_by_key(|&(_, samples)| samples).map(|(reason, &samples)| {
-        format!("{:>2.0}% {}", 100.0 * samples as f64 / measured.samples.max(1) as f64, reason.replace('_', " "))
-    }))
 }
 
 pub fn metrics(kernels: &[KernelTime]) -> impl Iterator<Item = Table<'static>> {
@@ -156,4 +153,19 @@ pub fn code(kernels: &[KernelTime], top: usize) -> Option<Table<'static>> {
         (Name("kernel"), true, &name),
     ];
     (!rows.is_empty()).then(|| table(columns, &rows))
+}
+
+/// The costliest findings of each of the hottest kernels that have any.
+pub fn advice(kernels: &[KernelTime], top: usize) -> Option<Table<'static>> {
+    let advised = kernels.iter().filter_map(|kernel| Some((kernel, kernel.code.as_ref()?.advice.as_ref()?)));
+    let advised: Vec<_> = advised.filter(|(_, findings)| !findings.is_empty()).take(top).collect();
+    let mut table = Table::new([Left("kernel"), Column::Words("advice from its code")]);
+    for (kernel, findings) in &advised {
+        for (index, finding) in findings.iter().take(top.div_ceil(2)).enumerate() {
+            let line = SourcePlace::own(&finding.source).map(|place| format!("{place}: ")).unwrap_or_default();
+            let name = if index == 0 { kernel.short_name.fit(28) } else { String::new() };
+            table.row([Cell::styled(NAME, name), (line + &finding.text()).into()]);
+        }
+    }
+    (!advised.is_empty()).then_some(table)
 }

@@ -1,6 +1,7 @@
 //! `cudump profile`: where the time went in a recorded profile.
 
 mod cells;
+pub mod diff;
 mod kernels;
 mod trace;
 mod view;
@@ -49,7 +50,7 @@ pub struct Arguments {
     /// Show the metrics of a Nsight Compute report whose name contains this
     #[arg(long = "metric", value_name = "PATTERN")]
     metrics: Vec<Pattern>,
-    /// Add the registers, spills and occupancy of the kernels in this binary, package or folder
+    /// Add the spills, occupancy and advice of the kernels in this binary, package or folder
     #[arg(long = "binary", value_name = "FILE")]
     binaries: Vec<PathBuf>,
     /// How many rows each table has; 0 is all [default: one screen, and all in JSON]

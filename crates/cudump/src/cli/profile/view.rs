@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use cudump_core::bytes::Bytes;
-use cudump_core::profile::{Finding, GpuTime, Nanoseconds, Options, Profile};
+use cudump_core::profile::{Finding, GpuTime, KernelTime, Nanoseconds, Options, Profile};
 use cudump_core::style::{BOLD, DIM, DOUBTFUL, NAME};
 use cudump_core::wording::{count, grouped, percent};
 
@@ -64,17 +64,35 @@ pub fn write(
             remark(out, &format!("{time} in {} whose code was not found.", count(lacking.len(), "kernel")))?;
         }
     }
-    [copies(profile, rows), calls(profile, rows), ranges(profile, rows), findings(profile, rows)]
-        .iter()
-        .flatten()
-        .try_for_each(|table| section(out, table))?;
+    [
+        kernels::advice(&profile.kernels, rows),
+        copies(profile, rows),
+        calls(profile, rows),
+        ranges(profile, rows),
+        findings(profile, rows),
+    ]
+    .iter()
+    .flatten()
+    .try_for_each(|table| section(out, table))?;
     if profile.findings.len() > rows {
         remark(out, &format!("-n 0 shows {}.", count(profile.findings.len() - rows, "more finding")))?;
+    }
+    if let ([file], true) = (&profile.files[..], profile.kernels.iter().any(has_counts))
+        && file.cubins > 0
+    {
+        remark(
+            out,
+            "`cudump advise` and `cudump sass` read this file too, and show the counts by line and instruction.",
+        )?;
     }
     if !profile.notes.is_empty() {
         writeln!(out)?;
     }
     profile.notes.iter().try_for_each(|note| remark(out, &format!("note: {note}")))
+}
+
+fn has_counts(kernel: &KernelTime) -> bool {
+    kernel.measured.as_ref().is_some_and(|measured| measured.samples > 0 || measured.executions.is_some())
 }
 
 fn headline(profile: &Profile, out: &mut dyn Write, screen: Screen) -> io::Result<()> {

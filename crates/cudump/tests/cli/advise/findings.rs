@@ -120,3 +120,23 @@ fn the_advice_fits_100_columns() {
     let text = Folder::with_input(PLANTED).run_narrow("advise input -n 0").success();
     assert!(text.lines().all(|line| line.chars().count() <= 100) && text.contains("planted.cu:10"), "{text}");
 }
+
+#[test]
+fn a_stride_in_bytes_is_no_finding() {
+    let findings = |scale: u32| {
+        let text = format!(
+            ".cudump 1\n.target sm_90\n.kernel fill\n.param x ptr, stride u32\n.reg i\n.reg64 address\n.ureg64 global
+            ULDC.64 global, c[0x0][descriptor]
+            S2R i, SR_TID.X
+            LDC.64 address, c[0x0][x]
+            IMAD i, i, c[0x0][stride], RZ
+            IMAD.WIDE.U32 address, i, {scale}, address
+            STG.E desc[global][address.64], i
+            EXIT"
+        );
+        let folder = Folder::with_input(text.as_bytes());
+        folder.run("asm input -o cubin").success();
+        items(&json(&std::fs::read(folder.path("cubin")).unwrap(), "advise --block-size 32"), "findings").count()
+    };
+    assert_eq!([findings(4), findings(1)], [1, 0]);
+}

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod binaries;
+mod comparisons;
 mod databases;
 mod files;
 mod findings;
+mod instructions;
 mod reports;
 mod traces;
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use cudump_analysis::{Code, Graph, LineTable, Waits};
+use cudump_analysis::{Code, Graph, JumpKind, Waits, unpadded_length};
 use cudump_binary::Fault;
 use cudump_profile::{Counts, Stall, Stalls};
 use cudump_sass::{Class, Instruction};
 
-use crate::kernel::{Function, Unit};
+use crate::kernel::unit::{Function, Unit};
 use crate::shares::shares;
 
 pub struct Measured {
@@ -24,13 +24,6 @@ pub struct MeasuredInstruction {
     pub blame: Stalls,
     /// The addresses of those to which its waits were charged.
     pub waits_for: Vec<u64>,
-}
-
-/// Some instructions together, such as those of a source line or a loop.
-#[derive(Default)]
-pub struct MeasuredGroup {
-    pub counts: Counts,
-    pub blame: Stalls,
 }
 
 impl Measured {
@@ -52,14 +45,16 @@ impl Measured {
 
         let code = Code::of_section(unit.set, catalog, function.section);
         let mut measured = Self { instructions: BTreeMap::new(), total: Counts::default() };
+        // A warp that has exited is sampled at the word after its EXIT, which may be padding that no listing shows.
+        let last = unpadded_length(unit.set, &code.slots).saturating_sub(1);
         for (address, counts) in counts {
-            match code.at(address).and_then(|position| measured.entry(&code, position)) {
+            match code.at(address).and_then(|position| measured.entry(&code, position.min(last))) {
                 Some(instruction) => instruction.counts.add(counts),
                 None if counts.samples == 0 && counts.executions.unwrap_or(0) == 0 => {}
                 None => {
                     let cause =
                         format_args!("the profile has counts at {address:#x}, where there is no known instruction");
-                    return Some(Err(unit.site.fault_in(&function.name, Fault::damaged(cause))));
+                    return Some(Err(Fault::damaged(cause)));
                 }
             }
             measured.total.add(counts);
@@ -86,7 +81,11 @@ impl Measured {
             let producers =
                 if stalls.sum(is_wait) > 0 { Vec::from_iter(waits.producers(position)) } else { Vec::new() };
             for (stall, samples) in stalls.iter() {
-                let mut culprits = if is_wait(stall) { self.culprits(code, &producers, stall) } else { Vec::new() };
+                let mut culprits = match stall.name() {
+                    "drain" => last_stores(code, &graph, position),
+                    _ if is_wait(stall) => self.culprits(code, &producers, stall),
+                    _ => Vec::new(),
+                };
                 if culprits.is_empty() {
                     culprits.push(position);
                 }
@@ -132,75 +131,15 @@ impl Measured {
     fn counts_at(&self, code: &Code<'_>, position: usize) -> Option<&Counts> {
         Some(&self.instructions.get(&code.slots[position].address)?.counts)
     }
-
-    /// Adds up the instructions by a key that is made of their addresses.
-    pub fn group_by<K: Ord>(&self, key: impl Fn(u64, &MeasuredInstruction) -> Option<K>) -> BTreeMap<K, MeasuredGroup> {
-        let mut groups = BTreeMap::<_, MeasuredGroup>::new();
-        for (&address, measured) in &self.instructions {
-            key(address, measured).into_iter().for_each(|key| groups.entry(key).or_default().add(measured));
-        }
-        groups
-    }
 }
 
-impl MeasuredGroup {
-    pub fn add(&mut self, measured: &MeasuredInstruction) {
-        self.counts.add(&measured.counts);
-        measured.blame.iter().for_each(|(stall, samples)| self.blame.add(stall, samples));
-    }
-}
-
-/// `saxpy.cu:12`, for code that was built with line information.
-pub fn source_line(unit: &Unit<'_>, function: &Function, address: u64) -> Option<String> {
-    unit.places(LineTable::Source, function.section, address).next().map(|row| unit.describe_place(row))
-}
-
-/// The reason with the most samples, among those that are a stall.
-pub fn main_stall(stalls: &Stalls) -> Option<(&Stall, u64)> {
-    stalls.iter().filter(|(stall, _)| !stall.is_ready()).max_by_key(|&(_, samples)| samples)
-}
-
-/// What a warp with this reason waits for, and what helps.
-pub fn explain_stall(stall: &Stall) -> Option<(&'static str, &'static str)> {
-    Some(match stall.name() {
-        "long_scoreboard" | "memory_dependency" => (
-            "global or local memory",
-            "Unless memory is already near its peak, load earlier or more at once, or keep more warps resident.",
-        ),
-        "short_scoreboard" => (
-            "shared memory or a special function",
-            "Remove bank conflicts, keep the values in registers, or put other work before their first use.",
-        ),
-        "barrier" | "synchronization" => {
-            ("the other warps of their block", "Give the warps equal work, or use smaller blocks or fewer barriers.")
-        }
-        "wait" | "execution_dependency" => {
-            ("the instruction before", "Give each thread independent chains of work, or keep more warps resident.")
-        }
-        "math_pipe_throttle" | "pipe_busy" => (
-            "a busy arithmetic unit",
-            "Use fewer or cheaper operations of this kind, or give some of the work to another unit.",
-        ),
-        "lg_throttle" | "memory_throttle" => {
-            ("room in the queue to global and local memory", "Use fewer and wider accesses, and remove spills.")
-        }
-        "mio_throttle" => (
-            "room in the queue to shared memory and special functions",
-            "Use fewer and wider accesses to shared memory, and remove bank conflicts.",
-        ),
-        "tex_throttle" | "texture" => (
-            "room in the texture unit's queue",
-            "Use fewer texture fetches. On GeForce cards fp64 takes this queue too.",
-        ),
-        "imc_miss" | "constant_memory" => {
-            ("the constant cache", "Each launch starts with such misses, so give a launch more work.")
-        }
-        "no_instructions" | "no_instruction" | "instruction_fetch" => {
-            ("their next instruction", "Unroll or inline less, or give a short launch more work.")
-        }
-        "branch_resolving" => ("a branch's target", "Unroll short loops, and avoid divergent branches."),
-        "drain" => ("their stores, after their exit", "Coalesce the last stores, or give each thread more work."),
-        "membar" => ("a memory fence", "Use fewer fences, or ones of a narrower scope."),
-        _ => return None,
-    })
+/// A warp drains its stores after an EXIT, at or before `position`. These are the stores of that block, or else the EXIT.
+fn last_stores(code: &Code<'_>, graph: &Graph, position: usize) -> Vec<usize> {
+    let is_exit = |&position: &usize| code.jump_at(position).is_some_and(|jump| jump.kind == JumpKind::Exit);
+    let Some(exit) = position.checked_sub(1).into_iter().chain([position]).find(is_exit) else { return Vec::new() };
+    let is_store = |instruction: &Instruction| matches!(instruction.mnemonic(), "STG" | "ST" | "STL" | "RED" | "REDG");
+    let before = code.decoded(graph.block_of(exit).instructions.start..exit);
+    let stores: Vec<_> =
+        before.filter(|(_, instruction)| is_store(instruction)).map(|(position, _)| position).collect();
+    if stores.is_empty() { vec![exit] } else { stores }
 }

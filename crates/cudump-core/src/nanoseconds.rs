@@ -39,12 +39,12 @@ impl FromStr for Nanoseconds {
 }
 
 /// A damaged file may have times that add up to more than 64 bits.
-pub(super) fn total(times: impl IntoIterator<Item = u64>) -> u64 {
+pub fn total(times: impl IntoIterator<Item = u64>) -> u64 {
     times.into_iter().fold(0, u64::saturating_add)
 }
 
 /// `part` of `whole`, applied to a time.
-pub(super) fn scaled(time: u64, part: u64, whole: u64) -> u64 {
+pub fn scaled(time: u64, part: u64, whole: u64) -> u64 {
     (u128::from(time) * u128::from(part.min(whole)) / u128::from(whole.max(1))) as u64
 }
 
