@@ -143,15 +143,15 @@ fn figures() -> Result<()> {
 fn faults() -> Result<()> {
     let (tests, folder) = (workspace_root().join("crates/cudump-threads/tests/kernels"), tempfile::tempdir()?);
     let (names, mut all) = (regex::Regex::new(r#"(?m)^(\s*\.file\s+\d+ ")[^"]*/"#)?, Vec::new());
-    for source in ["faults.cu", "launches.cu"] {
+    for (source, first_sm, level) in [("faults.cu", 52, 3), ("launches.cu", 52, 3), ("unoptimized.cu", 80, 0)] {
         let mut pack = Command::new(toolkit::ptxas_for(52)?.with_file_name("fatbinary"));
-        for sm in [52, 70, 80, 90, 120] {
+        for sm in [52, 70, 80, 90, 120].into_iter().filter(|&sm| sm >= first_sm) {
             let options = ["-w", "-lineinfo", if sm >= 80 { "-DHAS_ASYNC_COPIES" } else { "-UHAS_ASYNC_COPIES" }];
             let ptx = toolkit::portable_ptx(&tests.join(source), &options)?;
             let ptx = names.replace_all(&ptx, "$1").replace(".target sm_35", &format!(".target sm_{}", sm.min(80)));
             fs::write(folder.path().join("k.ptx"), ptx)?;
             let mut ptxas = Command::new(toolkit::ptxas_for(sm)?);
-            ptxas.args(["-w", &format!("-arch=sm_{sm}"), "k.ptx", "-o", &format!("{sm}.cubin")]);
+            ptxas.args(["-w", &format!("-O{level}"), &format!("-arch=sm_{sm}"), "k.ptx", "-o", &format!("{sm}.cubin")]);
             toolkit::succeed(ptxas.args((sm == 90).then_some("-lineinfo")).current_dir(&folder))?;
             pack.arg(format!("--image3=kind=elf,sm={sm},file={sm}.cubin"));
         }

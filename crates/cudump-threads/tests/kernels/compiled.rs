@@ -1,4 +1,4 @@
-//! The cubins of `faults.cu` and `launches.cu`.
+//! The cubins of the `.cu` files in this folder.
 
 use std::sync::LazyLock;
 

@@ -69,6 +69,7 @@ fn a_race_names_two_threads_that_do_it() {
 #[test]
 fn a_copy_is_under_way_until_it_is_waited_for() {
     turns("copy_pipeline", &launch("128"), Race, 80, &[]);
+    has_no_error("unoptimized_copy", &launch("128"), &[]);
     check("copy_pipeline_broken", &launch("128"), |_, outcomes| {
         assert!(matches!(&outcomes[&Race].findings[0].fault.problem, Problem::Race(race) if race.is_in_flight));
     });
