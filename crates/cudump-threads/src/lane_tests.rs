@@ -7,6 +7,7 @@ use crate::meaning::Primitive;
 use crate::place::Place;
 use crate::symbolic::{Condition, Decision, Node, Origin, Sources, Spread, Value};
 use crate::trace::Trace;
+use crate::{Expression, WARP_SIZE};
 
 /// The kinds of test whose outcome may differ from lane to lane. With neither, such as for `i < n`, all lanes that can
 /// meet a condition can meet it together.
@@ -32,12 +33,14 @@ impl Trace {
         let earlier = self.tests_in(branch.active);
         self.tests_in(branch.taken)
             .difference(&earlier)
-            .any(|&test| self.has_own_data(test) && self.is_understood(test))
+            .any(|&test| self.has_own_data(test) && self.stems_from_data(test))
     }
 
-    /// Whether it owes nothing to a result that is only taken to differ from lane to lane, for want of a model.
-    fn is_understood(&self, value: Value) -> bool {
-        let (mut seen, mut pending) = (HashSet::default(), vec![value]);
+    /// Whether it compares floats or comes from a lane's own load, and owes nothing to a result that is only taken to differ
+    /// from lane to lane, for want of a model. Integers that are divided by way of floats are no data.
+    fn stems_from_data(&self, test: Value) -> bool {
+        let (mut seen, mut pending) = (HashSet::default(), vec![test]);
+        let mut has_data = self.algebra.as_opaque(test).is_some();
         while let Some(value) = pending.pop() {
             if self.spread(value) != Spread::Thread || !seen.insert(value) {
                 continue;
@@ -51,6 +54,7 @@ impl Trace {
                 }
                 (_, Some(opaque)) => match opaque.origin {
                     Origin::Loaded(_) if self.spread(opaque.inputs[0]) == Spread::Thread => {
+                        has_data |= self.is_known_to_differ(opaque.inputs[0]);
                         pending.push(opaque.inputs[0])
                     }
                     Origin::Turn | Origin::Carried | Origin::Lagging | Origin::Computed { .. } => {
@@ -61,7 +65,14 @@ impl Trace {
                 _ => {}
             }
         }
-        true
+        has_data
+    }
+
+    /// Otherwise, as with an index that is divided by 32, the lanes of a warp may well share the address.
+    fn is_known_to_differ(&self, address: Value) -> bool {
+        let Expression { known, terms } = self.expression(address);
+        let differs = |numbers: &[u32]| numbers.chunks(WARP_SIZE).any(|warp| warp.iter().any(|&one| one != warp[0]));
+        differs(&known) || terms.iter().any(|term| differs(&term.factors))
     }
 
     /// The instructions that some thread came to, and that have no model.

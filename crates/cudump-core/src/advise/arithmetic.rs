@@ -10,7 +10,7 @@ use crate::kernel::reading::{divides_by_reciprocal, starts_sine};
 const INTEGER_FIX: &str = "Make the divisor a constant, or multiply by a reciprocal from the host";
 
 /// A part of the name of one of the compiler's subroutines, what calls it, the fix, and about the cycles of the usual path.
-const SUBROUTINES: [(&str, Rule, &str, &str, u32); 10] = [
+const SUBROUTINES: [(&str, Rule, &str, &str, u32); 12] = [
     ("_div_u64", Rule::IntegerDivision, "64-bit division", "Use 32 bits, or a divisor that is constant", 80),
     ("_div_s64", Rule::IntegerDivision, "64-bit division", "Use 32 bits, or a divisor that is constant", 80),
     ("_rem_u64", Rule::IntegerDivision, "64-bit remainder", "Use 32 bits, or a divisor that is constant", 80),
@@ -20,6 +20,8 @@ const SUBROUTINES: [(&str, Rule, &str, &str, u32); 10] = [
     ("rcp_rn_f32", Rule::SlowPath, "exact reciprocal", "Use __fdividef(1, x), or --prec-div=false", 8),
     ("sqrt_rn_f32", Rule::SlowPath, "exact sqrtf", "Use rsqrtf, or --prec-sqrt=false", 10),
     ("div_rn_f64", Rule::SlowPath, "division of doubles", "Multiply by the reciprocal", 40),
+    ("dsqrt_rn_f64", Rule::SlowPath, "sqrt of a double", "Use rsqrt, or floats", 40),
+    ("dblrcp_rn", Rule::SlowPath, "reciprocal of a double", "Take it out of the loop, or use floats", 30),
     ("trig_reduction", Rule::SlowPath, "sin or cos of a double", "Use sinpi or cospi, or floats", 60),
 ];
 
@@ -54,12 +56,12 @@ pub fn find(subject: &Subject<'_, '_>) -> Vec<Clue> {
                 ["integer division", ", by a variable", INTEGER_FIX],
             ));
         } else if starts_sine(&instruction) {
-            let evidence = ", with a slow path in local memory for large arguments";
+            let evidence = ", with a slow path for large arguments";
             clues.push(Clue::new(
                 Rule::SlowPath,
                 position,
                 24,
-                ["exact sinf or cosf", evidence, "Use __sinf and __cosf, or sinpif and cospif"],
+                ["exact sinf, cosf or tanf", evidence, "Use __sinf and its kin, or sinpif and cospif"],
             ));
         } else if instruction.flow() == Flow::Call {
             let callee = &listing.lines[position].operation;

@@ -6,8 +6,8 @@ use super::footprint::{Lane, Warp};
 
 const BANKS: i64 = 32;
 const WORD: i64 = 4;
-/// With less between two lanes, it is no row that could be padded.
-const SHORTEST_ROW: i64 = 64;
+/// With fewer elements between two lanes, it is no row that could be padded.
+const SHORTEST_ROW: i64 = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Passes {
@@ -67,12 +67,13 @@ pub fn fix(warp: &Warp, access: &Access) -> String {
         let padded = warp.lanes.iter().map(|lane| (lane.number, lane.offset + (lane.offset - start) / row * padding));
         count(&Vec::from_iter(padded), access.width, may_pair)
     };
+    let shortest = SHORTEST_ROW * WORD.min(access.width.into());
     // Lanes may be several rows apart, and a row is most likely no longer than all banks.
-    let step = warp.lanes.iter().map(|lane| lane.offset - start).filter(|&step| step >= SHORTEST_ROW).min();
+    let step = warp.lanes.iter().map(|lane| lane.offset - start).filter(|&step| step >= shortest).min();
     let rows =
         step.into_iter().flat_map(|step| [(step % (BANKS * WORD) == 0).then_some(BANKS * WORD), Some(step)]).flatten();
     let candidates = rows.flat_map(|row| (1..=8).map(move |units| (row, units * width)));
-    let is_far = warp.step().is_some_and(|step| step >= SHORTEST_ROW) || access.is_matrix;
+    let is_far = warp.step().is_some_and(|step| step >= shortest) || access.is_matrix;
     let best = candidates.filter(|_| is_far).find(|&(row, padding)| with(row, padding).ways == 1);
     match best {
         Some((_, padding)) if access.is_matrix => {
@@ -83,6 +84,9 @@ pub fn fix(warp: &Warp, access: &Access) -> String {
         }
         Some((_, padding)) => format!("Pad the rows by {padding} bytes"),
         None if is_far => "Pad the rows, or swizzle the columns with XOR".into(),
+        None if warp.step() == Some(access.width.into()) => {
+            "A warp spans several rows, so choose a row length that puts them in different banks".into()
+        }
         None => "Let neighbouring threads use neighbouring elements".into(),
     }
 }

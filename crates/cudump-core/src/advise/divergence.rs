@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cudump_sass::Class;
+use cudump_sass::{Class, Operation};
+use crate::kernel::reading::is_within_sine;
 use cudump_threads::{Branch, Divergence, Trace, WARP_SIZE};
 
 use super::answer::Rule;
@@ -41,16 +42,20 @@ pub fn find(subject: &Subject<'_, '_>, trace: &Trace) -> Vec<Clue> {
                 .instruction
                 .is_some_and(|one| one.modifiers().any(|modifier| matches!(modifier, "CAS" | "CAST" | "ANY")))
         };
-        if subject.listing.nest.loops[index].is_wait || lines().any(is_exempt) {
+        // `fmodf` is inlined with a loop that truncates.
+        let truncates = |line: &ListedLine| line.instruction.is_some_and(|one| one.operation() == Operation::FRND);
+        let is_library =
+            subject.is_in_library(position) || is_within_sine(&subject.listing.code, position) || lines().any(truncates);
+        if subject.listing.nest.loops[index].is_wait || is_library || lines().any(is_exempt) {
             continue;
         }
         let words = by_data(trace, &branches).or_else(|| by_lane(trace, &branches));
         clues.extend(words.filter(|_| !clues.contains_key(&index)).map(|(evidence, fix)| {
             let cycles = lines().count() as f64 / 2.0 * subject.weight(position).max(USUAL_TURNS);
-            let what = format!("divergent loop {}", subject.listing.loop_name(index));
+            let evidence = format!(" {}{evidence}", subject.listing.loop_name(index));
             (
                 index,
-                Clue { is_overall: true, ..Clue::new(Rule::DivergentLoop, position, cycles, [&what, &evidence, fix]) },
+                Clue { is_overall: true, ..Clue::new(Rule::DivergentLoop, position, cycles, ["divergent loop", &evidence, fix]) },
             )
         }));
     }

@@ -14,6 +14,7 @@ use crate::wording::list;
 
 /// With more, it is a function of the library.
 const MOST_OPERATIONS_OF_AN_EXPRESSION: usize = 6;
+const FUNCTION_FIX: &str = "Give the constants an f, and call expf, powf and their kin";
 const LONGEST_CHAIN: usize = 96;
 /// How far from a conversion its way back is looked for.
 const REACH: usize = 512;
@@ -59,7 +60,9 @@ pub fn find(subject: &Subject<'_, '_>) -> Vec<Clue> {
         {
             chain.positions.insert(position);
         }
-        let is_comparison = instruction.operation() == Operation::DSETP && chain.positions.len() == 2;
+        let is_comparison = instruction.operation() == Operation::DSETP
+            && chain.positions.len() == 2
+            && chain.positions.first().and_then(|&first| listing.code.instruction(first)).is_some_and(|first| first.operation() == Operation::F2F);
         if (is_narrowing || is_comparison)
             && chain.positions.iter().all(|&other| subject.loop_at(other) == subject.loop_at(position))
         {
@@ -74,11 +77,20 @@ pub fn find(subject: &Subject<'_, '_>) -> Vec<Clue> {
             };
         }
     }
+    // A function's own tests of its argument are no findings of their own.
+    let calls = Vec::from_iter(clues.iter().filter(|clue| clue.fix == FUNCTION_FIX).map(|clue| subject.source(clue.position)));
+    let is_on_line_of_call = |clue: &Clue| Some(subject.source(clue.position)).is_some_and(|line| !line.is_empty() && calls.contains(&line));
+    clues.retain(|clue| clue.fix == FUNCTION_FIX || !is_on_line_of_call(clue));
     clues
 }
 
-/// Whether it widens a float, if it converts between floats and doubles.
+/// Whether it makes a double, if it does that or makes a float of one.
 fn conversion(instruction: &Instruction) -> Option<bool> {
+    if instruction.operation() == Operation::I2F {
+        // 64-bit integers need a double, as in the slow path of `sinf`.
+        let has = |wanted| instruction.modifiers().any(|name| name == wanted);
+        return (has("F64") && !has("S64") && !has("U64")).then_some(true);
+    }
     let mut types = instruction
         .modifiers()
         .filter(|_| instruction.operation() == Operation::F2F)
@@ -104,8 +116,9 @@ fn describe(subject: &Subject<'_, '_>, values: &mut Values<'_>, chain: &Chain, e
     let (cause, fix) = match cause {
         _ if chain.has_call || operations.len() > MOST_OPERATIONS_OF_AN_EXPRESSION => (
             ", as in a function or a division of doubles".into(),
-            "Give the constants an f, and call expf, powf and their kin".into(),
+            FUNCTION_FIX.into(),
         ),
+        Some(Cause::Constant(value)) if !value.is_finite() => return None,
         Some(Cause::Constant(value)) => (format!(", from the constant {value:?}"), format!("Write {value:?}f")),
         Some(Cause::Parameter(number)) => {
             (format!(", from parameter {number}, a double"), "Make it a float, unless the precision is needed".into())

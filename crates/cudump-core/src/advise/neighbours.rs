@@ -1,8 +1,9 @@
 //! A thread's accesses that lie side by side, and whether they could be one.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cudump_threads::{Access, AccessKind, Sources, Space, Symbol};
+use cudump_threads::{Access, AccessKind, Expression, Sources, Space, Symbol};
 use foldhash::HashMap;
 
 use super::answer::Rule;
@@ -20,8 +21,24 @@ pub struct Member<'a> {
     pub footprint: Footprint,
 }
 
+/// How an instruction's address moves from one execution to the next. Only those that move alike stay neighbours.
+#[derive(Default)]
+pub struct Course {
+    start: Option<u32>,
+    steps: DefaultHasher,
+}
+
+impl Course {
+    pub fn add(&mut self, footprint: &Footprint) {
+        let Expression { known, terms } = &footprint.expression;
+        let Some(first) = footprint.threads.first() else { return };
+        known[first].wrapping_sub(*self.start.get_or_insert(known[first])).hash(&mut self.steps);
+        terms.iter().for_each(|term| (term.value, term.factors[first]).hash(&mut self.steps));
+    }
+}
+
 /// Accesses of one kind in one block, whose addresses differ by the same number of bytes in all threads. Each has that.
-pub fn groups<'m, 'a>(subject: &Subject<'_, '_>, members: &'m [Member<'a>]) -> Vec<BTreeMap<i64, &'m Member<'a>>> {
+pub fn groups<'m, 'a>(subject: &Subject<'_, '_>, members: &'m [Member<'a>], courses: &HashMap<usize, Course>) -> Vec<BTreeMap<i64, &'m Member<'a>>> {
     let barriers =
         subject.listing.lines.iter().enumerate().filter(|line| line.1.class == Some(cudump_sass::Class::Barrier));
     let barriers = Vec::from_iter(barriers.map(|(position, _)| position));
@@ -34,7 +51,8 @@ pub fn groups<'m, 'a>(subject: &Subject<'_, '_>, members: &'m [Member<'a>]) -> V
         let terms = Vec::from_iter(expression.terms.iter().map(|term| (term.value, &term.factors)));
         let stretch =
             (subject.listing.graph.index_of(*position), barriers.partition_point(|barrier| barrier < position));
-        let key = (stretch, access.kind, access.space, access.width, access.active, shape, terms);
+        let course = courses.get(position).map(|course| course.steps.finish());
+        let key = (stretch, course, access.kind, access.space, access.width, access.active, shape, terms);
         let group = *index.entry(key).or_insert_with(|| {
             groups.push(BTreeMap::new());
             groups.len() - 1

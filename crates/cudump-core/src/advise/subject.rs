@@ -111,7 +111,9 @@ impl Subject<'_, '_> {
         let mut groups = IndexMap::<_, Vec<Clue>>::new();
         for clue in clues.into_iter().filter(|clue| clue.is_overall || !self.is_in_library(clue.position)) {
             let line = SourcePlace::own(&self.source(clue.position)).cloned();
-            groups.entry((clue.rule, line, clue.what.clone(), clue.fix.clone())).or_default().push(clue);
+            // One padding mends all of a line's conflicts.
+            let fix = Some(clue.fix.clone()).filter(|_| clue.rule != Rule::BankConflict);
+            groups.entry((clue.rule, line, clue.what.clone(), fix)).or_default().push(clue);
         }
         let cost = |clue: &Clue| clue.cycles * if clue.is_overall { 1.0 } else { self.weight(clue.position) };
         let finding = |clues: Vec<Clue>| {
@@ -123,9 +125,12 @@ impl Subject<'_, '_> {
             }
             let (&index, (_, hottest)) = by_loop.iter().rev().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
             let worst = *hottest.iter().rev().max_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
-            let times = if hottest.len() > 1 { format!(" ×{}", hottest.len()) } else { String::new() };
+            let times = if hottest.len() > 1 && !worst.is_overall { format!(" ×{}", hottest.len()) } else { String::new() };
             let index = index.filter(|_| !worst.is_overall || worst.rule == Rule::Spills);
             let place = if index.is_some() && !worst.is_overall { " in a loop" } else { "" };
+            let is_graded = matches!(worst.rule, Rule::BankConflict | Rule::Uncoalesced);
+            let is_mixed = is_graded && hottest.iter().any(|clue| clue.evidence != worst.evidence);
+            let evidence = if is_mixed { worst.evidence.replacen(": ", ", at worst: ", 1) } else { worst.evidence.clone() };
             Some(Finding {
                 rule: worst.rule,
                 basis: if worst.is_measured { Basis::Measured } else { Basis::Predicted },
@@ -145,7 +150,7 @@ impl Subject<'_, '_> {
                 addresses: clues.iter().map(|clue| self.listing.code.slots[clue.position].address).collect(),
                 source: self.source(worst.position),
                 r#loop: index.map(|index| self.listing.loop_name(index)),
-                message: format!("{}{times}{place}{}", worst.what, worst.evidence),
+                message: format!("{}{times}{place}{evidence}", worst.what),
                 fix: worst.fix.clone(),
                 assumptions: worst.assumptions.clone(),
                 lanes: worst.lanes.clone(),

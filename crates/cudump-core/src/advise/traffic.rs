@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::answer::{MemoryAccess, Rule};
 use super::banks;
 use super::footprint::{Footprint, Warp};
-use super::neighbours::{self, Member};
+use super::neighbours::{self, Course, Member};
 use super::sectors::{Sectors, sectors};
 use super::subject::{Clue, Subject};
 
@@ -53,6 +53,7 @@ impl Traffic {
     pub fn new(subject: &Subject<'_, '_>, trace: &Trace) -> Self {
         let (mut traffic, mut members, mut wastes) = (Self::default(), Vec::new(), BTreeMap::new());
         let (mut seen, mut executions) = (HashSet::default(), HashMap::<_, usize>::default());
+        let mut courses = HashMap::<_, Course>::default();
         let accesses = trace.accesses().filter(|access| access.place.section == subject.function.section);
         for access in accesses.filter(|access| matches!(access.space, Space::Shared | Space::Global)) {
             let Some(position) = subject.listing.code.at(access.place.address) else { continue };
@@ -80,9 +81,10 @@ impl Traffic {
                     wastes.insert(key, waste);
                 }
             }
+            footprint.iter().for_each(|footprint| courses.entry(position).or_default().add(footprint));
             members.extend(footprint.filter(|_| *count == 1).map(|footprint| Member { position, access, footprint }));
         }
-        for group in neighbours::groups(subject, &members) {
+        for group in neighbours::groups(subject, &members, &courses) {
             let mut is_wasteful = false;
             for (start, member) in &group {
                 let key = (member.position, member.access.space == Space::Shared);
@@ -187,7 +189,7 @@ impl Figures {
         self.has_unknown |= counted.is_none() || warp.rows() > 1;
         let counted @ Sectors { least, most, ideal } = counted?;
         self.add([least, most], ideal);
-        (least >= 2 * ideal && least >= ideal + LEAST_WASTE).then_some(())?;
+        (least >= 2 * ideal && least >= ideal + LEAST_WASTE && least > access.width).then_some(())?;
         let (stride, assumption) = match warp.stride {
             _ if warp.rows() == 1 => (format!("{} bytes", warp.step()?), None),
             Some(stride) => (format!("parameter {stride}"), Some(format!("it is {} or more", 32 / access.width))),

@@ -10,6 +10,9 @@ use strum::{EnumString, VariantNames};
 use super::fingerprint::{self, Fingerprint};
 use crate::kernel::{FunctionListing, ListedLine};
 
+/// In a longer run of differences, the registers have changed throughout.
+const LONGEST_REALIGNED: usize = 64;
+
 /// A kind of difference that `diff` can ignore.
 #[derive(Debug, Clone, Copy, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
@@ -105,10 +108,32 @@ impl Alignment {
     }
 }
 
+/// Where one of several lines of a shape was added or removed, shapes do not tell which. Equal registers do.
 fn line_up(old: &[Fingerprint], new: &[Fingerprint]) -> Vec<Row> {
+    let shapes = |lines: &[Fingerprint]| Vec::from_iter(lines.iter().map(|line| line.shape));
+    let is_equal = |row: &Row| matches!(row.lines, [Some(a), Some(b)] if old[a].registers == new[b].registers);
+    let mut rows = Vec::new();
+    for run in line_up_by(&shapes(old), &shapes(new)).chunk_by(|a, b| is_equal(a) == is_equal(b)) {
+        let pairs = |rows: &[Row]| rows.iter().filter(|row| row.difference.is_none()).count();
+        if pairs(run) == run.len() || run.len() > LONGEST_REALIGNED {
+            rows.extend(run);
+            continue;
+        }
+        let lines = [0, 1].map(|side| Vec::from_iter(run.iter().filter_map(|row| row.lines[side])));
+        let wholes = |side: usize, prints: &[Fingerprint]| {
+            Vec::from_iter(lines[side].iter().map(|&line| prints[line].shape ^ prints[line].registers.rotate_left(1)))
+        };
+        let mut exact = line_up_by(&wholes(0, old), &wholes(1, new));
+        exact.iter_mut().for_each(|row| row.lines = [0, 1].map(|side| Some(lines[side][row.lines[side]?])));
+        rows.extend(if pairs(&exact) >= pairs(run).max(1) { &exact[..] } else { run });
+    }
+    rows
+}
+
+fn line_up_by(old: &[u64], new: &[u64]) -> Vec<Row> {
     let mut input = InternedInput::default();
-    input.update_before(old.iter().map(|line| line.shape));
-    input.update_after(new.iter().map(|line| line.shape));
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
     // Its heuristics give up the shortest script where that would take quadratic time.
     let diff = Diff::compute(Algorithm::Myers, &input);
     let mut rows = Vec::with_capacity(old.len().max(new.len()));

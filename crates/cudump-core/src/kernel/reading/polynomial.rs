@@ -90,6 +90,7 @@ impl Polynomial {
         });
         // The size of an element is a power of 2, up to 16.
         let size = index.iter().map(|term| 1 << term.1.trailing_zeros().min(4)).min().filter(|_| pointer.is_some());
+        let size = size.filter(|&size| index.len() > 1 || i64::from(index[0].1.cast_signed()) == size);
         let size: i64 = size.unwrap_or(1);
         let product = |term: &(Vec<Atom>, u32)| {
             let factor = i64::from(term.1.cast_signed()) / size;
@@ -130,5 +131,5 @@ fn sum(parts: impl Iterator<Item = (bool, String)>) -> String {
 }
 
 fn number(value: i64) -> String {
-    if value < 100_000 { value.to_string() } else { format!("{value:#x}") }
+    if value < 1 << 24 { value.to_string() } else { format!("{value:#x}") }
 }

@@ -1,7 +1,7 @@
 //! What a register holds, in terms of parameters and indices. It is worked out backwards from the question, so a listing
 //! pays only for the instructions that lead to its addresses.
 
-use cudump_analysis::{Banks, Catalog, Constant, ConstantOperand};
+use cudump_analysis::{Immediate, Banks, Catalog, Constant, ConstantOperand};
 use cudump_sass::{Class, Flow, Instruction, Operation, Register};
 use cudump_threads::{Formula, Node, Primitive, Variable};
 use foldhash::HashMap;
@@ -184,6 +184,9 @@ impl<'a> Values<'a> {
             self.catalog.sections[self.section].relocations_in(instruction.address()..code.end_of(position));
         if !relocations.is_empty() {
             return None;
+        }
+        if let Some(Immediate { bits, .. }) = Immediate::of(&instruction, &code.slots[position]) {
+            return Some(Polynomial::number(bits));
         }
         if instruction.class() == Class::ConstantMemory {
             let place = ConstantOperand::of(&instruction.constants().next()?.1).filter(|place| !place.is_indexed)?;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use cudump_core::advise::{Advice, AdvisedKernel, Finding, Rule};
+use cudump_core::advise::{Advice, AdvisedKernel, Finding, LoopSummary, Rule};
 use cudump_core::kernel::SourcePlace;
 use cudump_core::kernel::loops::{folded, is_number, loop_rows, role_rows};
 use cudump_core::kernel::measured::{describe_recorded, line_rows};
@@ -17,6 +17,7 @@ use crate::terminal::Column::{Left, Name, Right, Words};
 use crate::terminal::{Cell, Screen, Table};
 
 const NAME_WIDTH: usize = 72;
+const LEAST_LOOPS: usize = 10;
 const PLACE_WIDTH: usize = 28;
 
 /// A kernel, with the other targets for which it has the same findings.
@@ -51,17 +52,29 @@ pub fn write(advice: &Advice, has_gates: bool, top: usize, out: &mut dyn Write, 
             line.write(out, screen)?;
         }
         write_findings(kernel, findings, top, out, screen)?;
+        let (loops, hidden) = shown_loops(kernel, findings, top.max(LEAST_LOOPS));
         let lines = kernel.measured.as_ref().map(line_rows).unwrap_or_default();
         for rows in
-            [role_rows(&kernel.roles), loop_rows(&kernel.loops), lines].into_iter().filter(|rows| !rows.is_empty())
+            [role_rows(&kernel.roles), loop_rows(&loops), lines].into_iter().filter(|rows| !rows.is_empty())
         {
             writeln!(out)?;
             table(&rows, screen).write(out, screen)?;
         }
-        folded(&kernel.loops).into_iter().try_for_each(|waits| writeln!(out, "  {}", screen.paint(DIM, waits)))?;
+        let hidden = (hidden > 0).then(|| format!("--top 0 shows {}", count(hidden, "more loop")));
+        hidden.into_iter().chain(folded(&kernel.loops)).try_for_each(|waits| writeln!(out, "  {}", screen.paint(DIM, waits)))?;
         writeln!(out)?;
     }
     write_totals(advice, left_out, has_gates, out, screen)
+}
+
+/// The main loop and those with findings come first. It also tells how many are left out.
+fn shown_loops(kernel: &AdvisedKernel, findings: &[&Finding], most: usize) -> (Vec<LoopSummary>, usize) {
+    let mut loops = Vec::from_iter(kernel.loops.iter().filter(|one| !one.only_waits).enumerate());
+    let rank = |one: &LoopSummary| findings.iter().position(|finding| finding.r#loop.as_ref() == Some(&one.name));
+    loops.sort_by_cached_key(|(_, one)| (!one.main, rank(one).unwrap_or(usize::MAX), Reverse(one.instructions)));
+    let hidden = loops.split_off(most.min(loops.len())).len();
+    loops.sort_by_key(|(index, _)| *index);
+    (loops.into_iter().map(|(_, one)| one.clone()).collect(), hidden)
 }
 
 fn sections(advice: &Advice) -> Vec<Section<'_>> {

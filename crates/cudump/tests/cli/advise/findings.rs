@@ -27,6 +27,10 @@ fn each_planted_problem_is_named_and_no_twin_has_one() {
         ("histogram", "local-array", "a variable index"),
         ("divergent", "divergent-loop", "each thread's own data"),
         ("divergent_by_lane", "divergent-loop", "from 1 to 31 turns"),
+        ("power", "fp64", "Write 2.5f"),
+        ("counted", "fp64", "Write 0.1f"),
+        ("slow_root", "slow-path", "sqrt of a double"),
+        ("byte_conflict", "bank-conflict", "8-way bank conflict. Pad the rows by 4 bytes"),
         ("few_bytes", "occupancy", "Stay within 37888 B"),
     ];
     let advice = json(PLANTED, "advise --block-size 256");
@@ -40,6 +44,7 @@ fn each_planted_problem_is_named_and_no_twin_has_one() {
             continue;
         };
         assert_eq!(rules(&advice, name), [*rule], "{name}");
+        assert!(name != "power" || items(&advice, "findings").filter(|one| one["mangled"] == name).count() == 1);
         let text =
             |finding: &Value| format!("{}. {}", finding["message"].as_str().unwrap(), finding["fix"].as_str().unwrap());
         let mut own = items(&advice, "findings").filter(|finding| finding["mangled"] == name);

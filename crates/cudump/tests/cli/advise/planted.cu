@@ -90,3 +90,29 @@ template <int WORDS> __device__ void staged(float *data) {
 }
 KERNEL few_bytes(float *data) { staged<9500>(data); }
 KERNEL few_bytes_fixed(float *data) { staged<9472>(data); }
+
+KERNEL row_per_warp_fixed(float *out, const int *starts, const float *values) {
+  float sum = 0;
+  ROLLED for (int i = starts[INDEX / 32] + threadIdx.x % 32; i < starts[INDEX / 32 + 1]; i += 32) sum += values[i];
+  out[INDEX] = sum;
+}
+KERNEL row_per_block_fixed(float *data, const int *lengths) {
+  ROLLED for (int i = threadIdx.x; i < lengths[blockIdx.x]; i += 256) data[i]++;
+}
+// The two loads are neighbours in the first turn alone.
+KERNEL reduction_fixed(float *data) {
+  __shared__ float sums[256];
+  sums[threadIdx.x] = data[INDEX];
+  ROLLED for (unsigned step = 1; __syncthreads(), step < blockDim.x; step *= 2)
+    if ((threadIdx.x & (2 * step - 1)) == 0) sums[threadIdx.x] += sums[threadIdx.x + step];
+  data[INDEX] = sums[0];
+}
+KERNEL power(float *data) { data[INDEX] = pow(data[INDEX], 2.5); }
+KERNEL counted(float *data) { data[INDEX] = INDEX * 0.1; }
+KERNEL slow_root(double *data, int n) { each(data, n, [](double x) { return sqrt(x); }); }
+KERNEL byte_conflict(char *data) {
+  __shared__ char tile[32][32];
+  tile[threadIdx.x % 32][threadIdx.x / 32] = data[INDEX];
+  __syncthreads();
+  data[INDEX] = tile[threadIdx.x / 32][threadIdx.x % 32];
+}

@@ -197,3 +197,12 @@ fn an_error_is_neither_the_same_nor_different() {
     assert!(run.status == 2 && run.stderr.starts_with("error: new: ") && !run.stdout.contains("no change"), "{run:?}");
     assert_error(Folder::with_input(SAMPLE).run("diff input missing"), "missing");
 }
+
+#[test]
+fn of_lines_with_one_shape_the_one_that_is_gone_is_shown() {
+    let lines = [subtract(4, 1, 2), subtract(5, 2, 3), subtract(6, 3, 1), EXIT];
+    for (gone, text) in ["-FADD R4, R1, -R2", "-FADD R5, R2, -R3", "-FADD R6, R3, -R1"].into_iter().enumerate() {
+        let fewer = [&lines[..gone], &lines[gone + 1..]].concat();
+        assert_eq!(change("", &lines, &fewer).unwrap().1, [text]);
+    }
+}
