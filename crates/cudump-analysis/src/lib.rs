@@ -24,6 +24,7 @@ mod section_code;
 mod source_lines;
 mod spills;
 mod stub;
+mod textures;
 mod waits;
 mod words;
 
@@ -42,5 +43,6 @@ pub use registers::{RegisterSet, is_callee_saved};
 pub use source_lines::{LineRow, LineTable, SourceLines};
 pub use spills::{LocalAccess, LocalAccesses, may_be_local};
 pub use stub::{Stub, Stubs};
+pub use textures::fourth_channel;
 pub use waits::{Waits, awaited_scoreboards};
 pub use words::words;

@@ -253,3 +253,10 @@ fn what_the_compiler_never_writes_is_not_clean() {
         assert_eq!(habit(sm, &lines.replace('%', wrong)), Some(expected), "{lines}");
     }
 }
+
+#[test]
+fn a_fetch_of_four_channels_writes_four_registers() {
+    let lines = |mask| format!("TEX.LL R6, R4, R4, R0, UR4, 2D{mask} | W5\n FADD R9, R7, R7 |");
+    assert_eq!(found(100, &lines("")), ["missing-wait 0 1 R7"]);
+    assert_eq!(found(100, &lines(", 0x7")), [""; 0]);
+}

@@ -4,6 +4,9 @@ use std::fmt::Write;
 
 use cudump_sass::{Flow, Instruction, InstructionSet, LineAssembler, TEXT_CAPACITY, Token, Value};
 
+/// Which token, and its new text.
+type Renaming<'a> = (&'a dyn Fn(&Token) -> bool, &'a str);
+
 pub struct InstructionPrinter {
     assembler: LineAssembler,
     buffer: [u8; TEXT_CAPACITY],
@@ -42,7 +45,7 @@ impl InstructionPrinter {
     pub fn print(
         &mut self,
         instruction: &Instruction,
-        rename: Option<(&dyn Fn(&Token) -> bool, &str)>,
+        rename: Option<Renaming<'_>>,
         out: &mut String,
     ) -> Option<Remainder> {
         let start = out.len();

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use cudump_sass::{Class, Operation};
 use crate::kernel::reading::is_within_sine;
+use cudump_sass::{Class, Operation};
 use cudump_threads::{Branch, Divergence, Trace, WARP_SIZE};
 
 use super::answer::Rule;
@@ -44,8 +44,9 @@ pub fn find(subject: &Subject<'_, '_>, trace: &Trace) -> Vec<Clue> {
         };
         // `fmodf` is inlined with a loop that truncates.
         let truncates = |line: &ListedLine| line.instruction.is_some_and(|one| one.operation() == Operation::FRND);
-        let is_library =
-            subject.is_in_library(position) || is_within_sine(&subject.listing.code, position) || lines().any(truncates);
+        let is_library = subject.is_in_library(position)
+            || is_within_sine(&subject.listing.code, position)
+            || lines().any(truncates);
         if subject.listing.nest.loops[index].is_wait || is_library || lines().any(is_exempt) {
             continue;
         }
@@ -55,7 +56,10 @@ pub fn find(subject: &Subject<'_, '_>, trace: &Trace) -> Vec<Clue> {
             let evidence = format!(" {}{evidence}", subject.listing.loop_name(index));
             (
                 index,
-                Clue { is_overall: true, ..Clue::new(Rule::DivergentLoop, position, cycles, ["divergent loop", &evidence, fix]) },
+                Clue {
+                    is_overall: true,
+                    ..Clue::new(Rule::DivergentLoop, position, cycles, ["divergent loop", &evidence, fix])
+                },
             )
         }));
     }

@@ -62,7 +62,11 @@ pub fn find(subject: &Subject<'_, '_>) -> Vec<Clue> {
         }
         let is_comparison = instruction.operation() == Operation::DSETP
             && chain.positions.len() == 2
-            && chain.positions.first().and_then(|&first| listing.code.instruction(first)).is_some_and(|first| first.operation() == Operation::F2F);
+            && chain
+                .positions
+                .first()
+                .and_then(|&first| listing.code.instruction(first))
+                .is_some_and(|first| first.operation() == Operation::F2F);
         if (is_narrowing || is_comparison)
             && chain.positions.iter().all(|&other| subject.loop_at(other) == subject.loop_at(position))
         {
@@ -78,8 +82,10 @@ pub fn find(subject: &Subject<'_, '_>) -> Vec<Clue> {
         }
     }
     // A function's own tests of its argument are no findings of their own.
-    let calls = Vec::from_iter(clues.iter().filter(|clue| clue.fix == FUNCTION_FIX).map(|clue| subject.source(clue.position)));
-    let is_on_line_of_call = |clue: &Clue| Some(subject.source(clue.position)).is_some_and(|line| !line.is_empty() && calls.contains(&line));
+    let calls =
+        Vec::from_iter(clues.iter().filter(|clue| clue.fix == FUNCTION_FIX).map(|clue| subject.source(clue.position)));
+    let is_on_line_of_call =
+        |clue: &Clue| Some(subject.source(clue.position)).is_some_and(|line| !line.is_empty() && calls.contains(&line));
     clues.retain(|clue| clue.fix == FUNCTION_FIX || !is_on_line_of_call(clue));
     clues
 }
@@ -114,10 +120,9 @@ fn describe(subject: &Subject<'_, '_>, values: &mut Values<'_>, chain: &Chain, e
         list(counts.iter().map(|(name, &count)| if count == 1 { name.to_string() } else { format!("{count} {name}") }));
     let cause = operations.iter().find_map(|(position, instruction)| cause(subject, values, *position, instruction));
     let (cause, fix) = match cause {
-        _ if chain.has_call || operations.len() > MOST_OPERATIONS_OF_AN_EXPRESSION => (
-            ", as in a function or a division of doubles".into(),
-            FUNCTION_FIX.into(),
-        ),
+        _ if chain.has_call || operations.len() > MOST_OPERATIONS_OF_AN_EXPRESSION => {
+            (", as in a function or a division of doubles".into(), FUNCTION_FIX.into())
+        }
         Some(Cause::Constant(value)) if !value.is_finite() => return None,
         Some(Cause::Constant(value)) => (format!(", from the constant {value:?}"), format!("Write {value:?}f")),
         Some(Cause::Parameter(number)) => {

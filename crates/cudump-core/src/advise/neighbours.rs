@@ -38,7 +38,11 @@ impl Course {
 }
 
 /// Accesses of one kind in one block, whose addresses differ by the same number of bytes in all threads. Each has that.
-pub fn groups<'m, 'a>(subject: &Subject<'_, '_>, members: &'m [Member<'a>], courses: &HashMap<usize, Course>) -> Vec<BTreeMap<i64, &'m Member<'a>>> {
+pub fn groups<'m, 'a>(
+    subject: &Subject<'_, '_>,
+    members: &'m [Member<'a>],
+    courses: &HashMap<usize, Course>,
+) -> Vec<BTreeMap<i64, &'m Member<'a>>> {
     let barriers =
         subject.listing.lines.iter().enumerate().filter(|line| line.1.class == Some(cudump_sass::Class::Barrier));
     let barriers = Vec::from_iter(barriers.map(|(position, _)| position));

@@ -125,12 +125,14 @@ impl Subject<'_, '_> {
             }
             let (&index, (_, hottest)) = by_loop.iter().rev().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
             let worst = *hottest.iter().rev().max_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
-            let times = if hottest.len() > 1 && !worst.is_overall { format!(" ×{}", hottest.len()) } else { String::new() };
+            let times =
+                if hottest.len() > 1 && !worst.is_overall { format!(" ×{}", hottest.len()) } else { String::new() };
             let index = index.filter(|_| !worst.is_overall || worst.rule == Rule::Spills);
             let place = if index.is_some() && !worst.is_overall { " in a loop" } else { "" };
             let is_graded = matches!(worst.rule, Rule::BankConflict | Rule::Uncoalesced);
             let is_mixed = is_graded && hottest.iter().any(|clue| clue.evidence != worst.evidence);
-            let evidence = if is_mixed { worst.evidence.replacen(": ", ", at worst: ", 1) } else { worst.evidence.clone() };
+            let evidence =
+                if is_mixed { worst.evidence.replacen(": ", ", at worst: ", 1) } else { worst.evidence.clone() };
             Some(Finding {
                 rule: worst.rule,
                 basis: if worst.is_measured { Basis::Measured } else { Basis::Predicted },

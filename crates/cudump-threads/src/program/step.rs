@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cudump_analysis::{Effects, Immediate, SectionFacts};
+use cudump_analysis::{Effects, Immediate, SectionFacts, fourth_channel};
 use cudump_binary::{RelocatedValue, Relocation};
 use cudump_sass::{Access, Class, Flow, Instruction, Operand, OperandKind, Operation, RegisterFile, Role, Slot, Value};
 
@@ -129,7 +129,7 @@ impl Step {
         let effects = || Effects::of(&instruction);
         let reads = variables(instruction.reads().skip(is_guard_read.into()), || Variable::all_in(effects().reads));
         let mut writes = variables(instruction.writes(), || Variable::all_in(effects().writes));
-        writes.extend(fourth_channel(&instruction));
+        writes.extend(fourth_channel(&instruction).and_then(Variable::of));
         let is_marked = facts.warp_meetings.binary_search(&address).is_ok();
         let has_halves = matches!(instruction.class(), Class::Fp16 | Class::Conversion);
         let is_plain = |operand: Operand| !operand.is_negated() && !operand.is_absolute();
@@ -166,19 +166,6 @@ fn variables(accesses: impl Iterator<Item = Access>, expanded: impl Fn() -> Vec<
         all.extend(access.registers().filter_map(Variable::of));
     }
     all
-}
-
-/// From sm_100 on, the descriptions follow nvdisasm in leaving it out of what a texture fetch writes.
-fn fourth_channel(instruction: &Instruction) -> Option<Variable> {
-    if instruction.class() != Class::Texture || instruction.set().sm() < 100 {
-        return None;
-    }
-    let general = Vec::from_iter(instruction.writes().filter(|access| access.first.file == RegisterFile::General));
-    let third =
-        general.iter().find(|access| access.count == 1).filter(|_| general.iter().any(|access| access.count == 2))?;
-    let mask = instruction.operands().last().and_then(|mask| word_of(&mask));
-    let has_three = matches!(mask, Some(Node::Number(channels)) if channels.count_ones() == 3);
-    Variable::in_file(RegisterFile::General, usize::from(third.first.number) + 1).filter(|_| !has_three)
 }
 
 fn low_halves(instruction: &Instruction) -> Vec<Variable> {

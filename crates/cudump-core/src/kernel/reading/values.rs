@@ -1,7 +1,7 @@
 //! What a register holds, in terms of parameters and indices. It is worked out backwards from the question, so a listing
 //! pays only for the instructions that lead to its addresses.
 
-use cudump_analysis::{Immediate, Banks, Catalog, Constant, ConstantOperand};
+use cudump_analysis::{Banks, Catalog, Constant, ConstantOperand, Immediate};
 use cudump_sass::{Class, Flow, Instruction, Operation, Register};
 use cudump_threads::{Formula, Node, Primitive, Variable};
 use foldhash::HashMap;

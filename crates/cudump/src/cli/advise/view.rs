@@ -54,14 +54,15 @@ pub fn write(advice: &Advice, has_gates: bool, top: usize, out: &mut dyn Write, 
         write_findings(kernel, findings, top, out, screen)?;
         let (loops, hidden) = shown_loops(kernel, findings, top.max(LEAST_LOOPS));
         let lines = kernel.measured.as_ref().map(line_rows).unwrap_or_default();
-        for rows in
-            [role_rows(&kernel.roles), loop_rows(&loops), lines].into_iter().filter(|rows| !rows.is_empty())
-        {
+        for rows in [role_rows(&kernel.roles), loop_rows(&loops), lines].into_iter().filter(|rows| !rows.is_empty()) {
             writeln!(out)?;
             table(&rows, screen).write(out, screen)?;
         }
         let hidden = (hidden > 0).then(|| format!("--top 0 shows {}", count(hidden, "more loop")));
-        hidden.into_iter().chain(folded(&kernel.loops)).try_for_each(|waits| writeln!(out, "  {}", screen.paint(DIM, waits)))?;
+        hidden
+            .into_iter()
+            .chain(folded(&kernel.loops))
+            .try_for_each(|waits| writeln!(out, "  {}", screen.paint(DIM, waits)))?;
         writeln!(out)?;
     }
     write_totals(advice, left_out, has_gates, out, screen)
