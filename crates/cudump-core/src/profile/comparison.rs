@@ -100,31 +100,32 @@ pub fn compare(old: &Profile, new: &Profile, limit: Option<f64>) -> (TimeDiff, O
         pairs.iter().filter_map(|&[old, new]| new.or(old)).map(|kernel| (&*kernel.name, kernel.mangled.as_deref()));
     let (names, new_ns) = (Vec::from_iter(names), total(new.kernels.iter().map(|kernel| kernel.times.total_ns)));
     let is_over = |percent: Option<f64>| percent.zip(limit).is_some_and(|(percent, limit)| percent > limit);
-    let change =
-        |((&[old, new], &(name, mangled)), short_name): ((&[Option<&KernelTime>; 2], &(&str, Option<&str>)), _)| {
-            let expected_ns = old.map_or(0, |old| new.map_or(old.times.total_ns, |new| expected(old, new)));
-            let time = new.map(|new| new.times.total_ns);
-            let change_percent = time.and_then(|time| percent_change(expected_ns, time));
-            let [old, new] = [old, new].map(|side| {
-                side.map(|kernel| KernelFigures {
-                    times: kernel.times,
-                    shape: kernel.shapes.first().cloned(),
-                    measured: kernel.measured.clone(),
-                })
-            });
-            let too_slow = is_over(change_percent) && time >= Some(new_ns / LEAST_SHARE);
-            TimeChange {
-                name: name.into(),
-                mangled: mangled.map(Into::into),
-                short_name,
-                old,
-                new,
-                expected_ns,
-                change_percent,
-                too_slow,
-            }
-        };
-    let mut kernels: Vec<_> = pairs.iter().zip(&names).zip(short_names(&names)).map(change).collect();
+    let change = |[old, new]: [Option<&KernelTime>; 2], name: &str, mangled: Option<&str>, short_name| {
+        let expected_ns = old.map_or(0, |old| new.map_or(old.times.total_ns, |new| expected(old, new)));
+        let time = new.map(|new| new.times.total_ns);
+        let change_percent = time.and_then(|time| percent_change(expected_ns, time));
+        let [old, new] = [old, new].map(|side| {
+            side.map(|kernel| KernelFigures {
+                times: kernel.times,
+                shape: kernel.shapes.first().cloned(),
+                measured: kernel.measured.clone(),
+            })
+        });
+        let too_slow = is_over(change_percent) && time >= Some(new_ns / LEAST_SHARE);
+        TimeChange {
+            name: name.into(),
+            mangled: mangled.map(Into::into),
+            short_name,
+            old,
+            new,
+            expected_ns,
+            change_percent,
+            too_slow,
+        }
+    };
+    let named = pairs.iter().zip(&names).zip(short_names(&names));
+    let mut kernels: Vec<_> =
+        named.map(|((&pair, &(name, mangled)), short)| change(pair, name, mangled, short)).collect();
     kernels.sort_by_key(|kernel| Reverse(kernel.loss_ns().abs()));
 
     let expected_ns = total(kernels.iter().map(|kernel| kernel.expected_ns));

@@ -53,7 +53,7 @@ pub fn cells(diff: &Diff, kernel: &TimeChange) -> [String; 5] {
 pub fn write(diff: &Diff, top: usize, out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let Some(times) = &diff.times else { return Ok(()) };
     if times.kernels.is_empty() {
-        return writeln!(out, "No kernel was recorded.");
+        return writeln!(out, "No kernel was found.");
     }
     writeln!(out, "{}\n", screen.paint_wrapped(BOLD, &headline(times)))?;
     let [name, figures @ .., what] = TITLES;

@@ -37,7 +37,12 @@ pub fn write(
     if profile.kernels.is_empty() {
         let is_narrowed = options.from.or(options.to).is_some()
             || options.ranges.len() + options.devices.len() + options.kernels.len() > 0;
-        writeln!(out, "\nNo kernel {}.", if is_narrowed { "is in this part of the profile" } else { "was recorded" })?;
+        let what = match is_narrowed {
+            true => "was found in this part of the profile",
+            false if profile.errors.is_empty() => "was recorded",
+            false => "could be read",
+        };
+        writeln!(out, "\nNo kernel {what}.")?;
     } else {
         let (table, more) = kernels::times(&profile.kernels, kernel_rows, screen);
         section(out, &table)?;

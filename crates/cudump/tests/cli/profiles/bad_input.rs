@@ -50,6 +50,12 @@ fn what_cannot_be_read_says_what_to_do() {
 fn a_file_that_was_cut_off_gives_what_it_has() {
     let trace = training().bytes();
     assert_eq!(calls_despite(&trace[..trace.len() - 40], &["the trace ends after", "truncated"]), json!([[2], [2]]));
+    assert!(
+        Folder::with_input(&trace[..300])
+            .run("profile input")
+            .error(&["truncated"])
+            .contains("No kernel could be read.")
+    );
     let packed = gzip(&many_launches());
     let calls = calls_despite(&packed[..packed.len() / 2], &["cannot be read past", "truncated"]);
     assert!((50..150).contains(&calls[0][0].as_u64().unwrap()), "{calls}");
