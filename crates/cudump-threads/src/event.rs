@@ -57,6 +57,8 @@ pub struct Access {
     pub(crate) is_volatile: bool,
     /// An atomic whose result in memory does not depend on what was there.
     pub(crate) is_exchange: bool,
+    /// `atomicAnd`, which may be what first defines them.
+    pub(crate) clears_bits: bool,
     /// Whether the low bits of the address are a count of bytes.
     pub(crate) is_partial: bool,
     pub(crate) is_spill: bool,

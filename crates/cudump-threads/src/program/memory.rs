@@ -37,6 +37,7 @@ pub struct MemoryStep {
     pub width: u32,
     pub is_signed: bool,
     pub is_exchange: bool,
+    pub clears_bits: bool,
     /// Others may change the memory at any time, so two threads may load different values.
     pub is_volatile: bool,
     /// The access happens only if this holds. For a copy, only its load does.
@@ -106,6 +107,7 @@ impl MemoryStep {
             width,
             is_signed: has(&["S8", "S16"]),
             is_exchange: has(&["EXCH"]),
+            clears_bits: has(&["AND"]),
             is_volatile: has(&["STRONG", "MMIO", "CV", "CG"]),
             condition: condition.unwrap_or(Test::ALWAYS),
             stored,

@@ -1,5 +1,6 @@
 //! The rule `divergent-barrier`. Threads that have exited count as arrived, as they do for the hardware.
 
+use super::exchange::may_exchange;
 use super::garbage::{Wanted, trace_garbage};
 use super::outcome::{Fault, Problem, Reason};
 use super::report::{Evidence, Inspection, Suspicion};
@@ -14,7 +15,7 @@ pub fn check(inspection: &mut Inspection<'_>) {
     for (index, event) in inspection.events.iter().enumerate() {
         match event {
             _ if inspection.should_stop() => return,
-            Event::Absence(absence) => examine(inspection, absence, &inspection.events[index..], is_order_sure),
+            Event::Absence(absence) => examine(inspection, absence, index, is_order_sure),
             Event::Meeting(meeting) => is_order_sure &= meeting.is_certain || meeting.is_in_passing,
             _ => {}
         }
@@ -29,7 +30,8 @@ pub fn check(inspection: &mut Inspection<'_>) {
     inspection.doubt(Reason::MayBeAbsent, place, Sources::NONE);
 }
 
-fn examine(inspection: &mut Inspection<'_>, absence: &Absence, later: &[Event], is_order_sure: bool) {
+fn examine(inspection: &mut Inspection<'_>, absence: &Absence, time: usize, is_order_sure: bool) {
+    let (earlier, later) = inspection.events.split_at(time);
     let Absence { place, kind, present, absent, elsewhere, is_any_turn } = *absence;
     let (algebra, all) = (&*inspection.algebra, *inspection.algebra.may(Condition::ALWAYS));
     let sources = algebra.about(present).sources | algebra.about(absent).sources;
@@ -48,8 +50,17 @@ fn examine(inspection: &mut Inspection<'_>, absence: &Absence, later: &[Event], 
             evidence = Evidence::IfAllowed;
             false
         }
-        // Without shared memory, it looks like an early return whose last store the compiler has merged.
-        AbsenceKind::SkipsBarrier { uses_shared } => uses_shared,
+        // Unless the two sides share memory, it looks like an early return whose last store the compiler has merged.
+        AbsenceKind::SkipsBarrier { uses_shared } => {
+            let algebra = &*inspection.algebra;
+            let has_met = |event: &Event| {
+                matches!(event, Event::Meeting(meeting) if matches!(meeting.party, Party::Block) && algebra.must(meeting.active).contains(other))
+            };
+            let since = &inspection.events[earlier.iter().rposition(has_met).unwrap_or(0)..];
+            let is_fault = uses_shared && may_exchange(algebra, since, [present, absent].map(|side| *algebra.may(side)));
+            inspection.algebra.spend(since.len());
+            is_fault
+        }
         // Each role of a kernel may have a barrier instruction of its own, but then all pass as many.
         AbsenceKind::WaitsAtLaterBarrier => later.iter().any(|event| {
             let Event::Meeting(meeting) = event else { return false };

@@ -96,6 +96,7 @@ impl Flow<'_, '_> {
                 if matches!(access.kind, AccessKind::Load | AccessKind::Atomic)
                     && !access.is_any_turn
                     && !access.is_exchange
+                    && !access.clears_bits
                 {
                     self.read(access);
                 }

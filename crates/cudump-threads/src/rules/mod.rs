@@ -3,6 +3,7 @@
 mod alignment;
 mod barriers;
 mod bounds;
+mod exchange;
 mod forms;
 mod garbage;
 mod outcome;

@@ -1,6 +1,8 @@
 //! Whether two threads store the same value, in which case it does not matter which comes last.
 
-use foldhash::HashMap;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::forms::{Forms, Held, resolve};
 use crate::launch::WARP_SIZE;
@@ -27,7 +29,36 @@ pub fn sameness(algebra: &mut Algebra, forms: &mut Forms, a: Held, b: Held) -> S
     let sameness = comparison.compare(a, b, MAX_DEPTH);
     let work = comparison.known.len();
     algebra.spend(work);
-    if sameness == Sameness::Mixed && forms.are_equal(algebra, a, b) { Sameness::Same } else { sameness }
+    match sameness {
+        Sameness::Mixed if forms.are_equal(algebra, a, b) => Sameness::Same,
+        Sameness::Different if has_swapped_loads(algebra, a, b) => Sameness::Unknown,
+        _ => sameness,
+    }
+}
+
+/// Whether both come from the same places in memory, in another order, as the two halves of a symmetric matrix do.
+fn has_swapped_loads(algebra: &mut Algebra, a: Held, b: Held) -> bool {
+    let [first, second] = [a, b].map(|(value, thread)| {
+        let (mut seen, mut pending, mut places) = (HashSet::default(), vec![value], Vec::new());
+        while let Some(value) = pending.pop().filter(|_| seen.len() < MAX_VISITS) {
+            match (algebra.node(value), algebra.as_opaque(value)) {
+                _ if !seen.insert(value) => {}
+                (Node::Sum(_, terms), _) => pending.extend(terms.iter().map(|term| term.0)),
+                (Node::Apply(_, operands), _) => pending.extend(operands),
+                (&Node::Select(_, yes, no), _) => pending.extend([yes, no]),
+                (_, Some(load)) if matches!(load.origin, Origin::Loaded(_)) => {
+                    let (address, table) = (algebra.parts(load.inputs[0]), &algebra.numbers);
+                    let terms = address.terms.iter().map(|&(symbol, factor)| (symbol, table.get(factor, thread)));
+                    places.push((table.get(address.known, thread), Vec::from_iter(terms)));
+                }
+                (_, Some(opaque)) => pending.extend(&opaque.inputs),
+                _ => {}
+            }
+        }
+        algebra.spend(seen.len());
+        places
+    });
+    first != second && BTreeSet::from_iter(first) == BTreeSet::from_iter(second)
 }
 
 struct Comparison<'a> {

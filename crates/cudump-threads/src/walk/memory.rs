@@ -74,6 +74,7 @@ impl<'a> Walker<'a> {
             is_matrix: memory.rows.is_some(),
             is_volatile: memory.is_volatile,
             is_exchange: memory.is_exchange,
+            clears_bits: memory.clears_bits,
             is_partial: false,
             is_spill: now.step.is_spill,
             loaded: Box::default(),

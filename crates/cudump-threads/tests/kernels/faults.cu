@@ -429,3 +429,40 @@ KERNEL(flag_handoff) {
         out[T] = value;
     }
 }
+
+KERNEL(halo_returns) {
+    __shared__ float tile[128];
+    tile[T] = in[T];
+    __syncthreads();
+    if (T == 0 || T == 127) {
+        out[T] = tile[T];
+        return;
+    }
+    float sum = tile[T - 1] + tile[T + 1];
+    __syncthreads();
+    tile[T] = sum;
+    __syncthreads();
+    out[T] = tile[127 - T];
+}
+
+KERNEL(symmetric) {
+    __shared__ float matrix[16][16];
+    int row = T / 16, column = T % 16;
+    matrix[row][column] = matrix[column][row] = fabsf(in[row] - in[column]);
+    __syncthreads();
+    out[T] = matrix[row][15 - column];
+}
+
+KERNEL(spare_slot) {
+    __shared__ float tile[65];
+    tile[min(T, 64)] = in[T];
+    __syncthreads();
+    out[T] = tile[T / 2];
+}
+
+KERNEL(cleared_by_bits) {
+    __shared__ unsigned flags[4];
+    atomicAnd(&flags[T / 32], ~(1 << T % 32));
+    __syncthreads();
+    out[T] = flags[T % 4];
+}

@@ -145,11 +145,15 @@ fn what_cannot_be_told_is_neither_an_error_nor_proved() {
         ("by_contract", OutOfBounds),
         ("flag_handoff", Race),
         ("half_butterfly", Race),
+        ("symmetric", Race),
+        ("spare_slot", Race),
+        ("cleared_by_bits", Uninitialized),
         ("neighbours_by_contract", Race),
     ] {
         has_no_error(name, &launch("128"), &Rule::ALL);
         check(name, &launch("128"), |sm, outcomes| assert!(outcomes[&rule].doubt.is_some(), "{name} on sm_{sm}"));
     }
+    has_no_error("halo_returns", &launch("128"), &[DivergentBarrier]);
     has_no_error("moved_load", &launch("128"), &[Race]);
     check("mbarrier", &launch("128"), |_, outcomes| {
         assert_eq!(outcomes[&Race].doubt.unwrap().reason, Reason::Unmodelled(Feature::Mbarrier));

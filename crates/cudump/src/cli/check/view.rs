@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use cudump_core::check::{Check, CheckedKernel, Finding, Located, Rule, Severity, Verdict};
+use cudump_core::kernel::SourcePlace;
 use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, grouped, list};
 
@@ -61,8 +62,9 @@ fn write_finding(finding: &Finding, out: &mut dyn Write, screen: Screen) -> io::
     for Located { address, function, control_code, text, source, .. } in
         before.into_iter().chain([&finding.instruction]).chain(after)
     {
-        let lines =
-            Vec::from_iter(source.iter().map(|place| format!("{}:{}", place.path, place.line))).join(", inlined at ");
+        // The toolkit's headers come before the user's own line, and are left out.
+        let own = source.iter().skip_while(|place| Some(*place) != SourcePlace::own(source));
+        let lines = Vec::from_iter(own.map(ToString::to_string)).join(", inlined at ");
         let notes = [lines].into_iter().chain(function.iter().map(|function| format!("in {function}")));
         let notes = Vec::from_iter(notes.filter(|note| !note.is_empty())).join(", ");
         let code = control_code.iter().filter(|_| finding.rule == Rule::Hazard).map(|code| format!(" {code}"));
