@@ -53,11 +53,10 @@ fn examine(inspection: &mut Inspection<'_>, absence: &Absence, time: usize, is_o
         // Unless the two sides share memory, it looks like an early return whose last store the compiler has merged.
         AbsenceKind::SkipsBarrier { uses_shared } => {
             let algebra = &*inspection.algebra;
-            let has_met = |event: &Event| {
-                matches!(event, Event::Meeting(meeting) if matches!(meeting.party, Party::Block) && algebra.must(meeting.active).contains(other))
-            };
+            let has_met = |event: &Event| matches!(event, Event::Meeting(meeting) if matches!(meeting.party, Party::Block) && algebra.must(meeting.active).contains(other));
             let since = &inspection.events[earlier.iter().rposition(has_met).unwrap_or(0)..];
-            let is_fault = uses_shared && may_exchange(algebra, since, [present, absent].map(|side| *algebra.may(side)));
+            let is_fault =
+                uses_shared && may_exchange(algebra, since, [present, absent].map(|side| *algebra.may(side)));
             inspection.algebra.spend(since.len());
             is_fault
         }

@@ -467,9 +467,11 @@ impl<'a> Search<'_, 'a> {
         };
         // Threads with nothing to store are often sent to a spare slot.
         let all = *self.at.algebra.may(Condition::ALWAYS);
-        let is_spare = race.offset.is_some() && !has_load && !may_be_read(self.at.algebra, self.at.events, all, address);
+        let is_spare =
+            race.offset.is_some() && !has_load && !may_be_read(self.at.algebra, self.at.events, all, address);
         self.at.algebra.spend(if has_load { 0 } else { self.at.events.len() });
-        let may_be_harmless = race.is_unused || is_spare || (is_within_warp && self.at.kernel.sm < FIRST_WITH_FREE_LANES);
+        let may_be_harmless =
+            race.is_unused || is_spare || (is_within_warp && self.at.kernel.sm < FIRST_WITH_FREE_LANES);
         let (place, related) = (later.access.place, Some(earlier.access.place));
         let fault =
             Fault { place, thread: threads[1], related, other_thread: Some(threads[0]), problem: Problem::Race(race) };

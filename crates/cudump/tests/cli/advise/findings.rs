@@ -49,7 +49,8 @@ fn each_planted_problem_is_named_and_no_twin_has_one() {
             |finding: &Value| format!("{}. {}", finding["message"].as_str().unwrap(), finding["fix"].as_str().unwrap());
         let mut own = items(&advice, "findings").filter(|finding| finding["mangled"] == name);
         assert!(
-            own.any(|finding| text(finding).contains(words) && items(finding, "source").any(|place| place["path"] == "planted.cu")),
+            own.any(|finding| text(finding).contains(words)
+                && items(finding, "source").any(|place| place["path"] == "planted.cu")),
             "{name}"
         );
     }
