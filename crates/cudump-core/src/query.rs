@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use cudump_binary::{Target, Variant};
 
 use crate::gpus::Gpu;
@@ -8,6 +10,8 @@ use crate::names::Pattern;
 #[must_use]
 pub struct Query {
     pub(crate) patterns: Vec<Pattern>,
+    /// Mangled names. If there are any, no other function is wanted.
+    pub(crate) symbols: BTreeSet<String>,
     pub(crate) arch: Vec<Target>,
     pub(crate) device_functions: bool,
     pub(crate) relocatable: bool,
@@ -22,6 +26,12 @@ impl Query {
         let Ok(pattern) = pattern.parse::<Pattern>();
         self.patterns.push(pattern);
         self
+    }
+
+    /// Exactly these functions. Unlike a pattern, this spares the demangling of all others.
+    #[doc(hidden)]
+    pub fn of_symbols<'a>(mangled: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { symbols: mangled.into_iter().map(String::from).collect(), ..Self::default() }
     }
 
     /// Adds those for an architecture. `sm_90` includes `sm_90a`.

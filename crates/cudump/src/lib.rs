@@ -25,6 +25,7 @@
 
 mod cli;
 mod drawing;
+mod explorer;
 mod terminal;
 
 use std::ffi::OsString;

@@ -32,6 +32,11 @@ static CARDS: LazyLock<Vec<Card>> = LazyLock::new(|| {
     cards
 });
 
+/// Every product of a compute capability.
+pub fn card_names(sm: u32) -> impl Iterator<Item = &'static str> {
+    CARDS.iter().filter(move |card| card.gpu.sm == sm).map(|card| card.name.as_str())
+}
+
 pub struct Card {
     pub name: String,
     pub gpu: &'static Gpu,

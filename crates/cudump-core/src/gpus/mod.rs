@@ -12,6 +12,7 @@ mod pipes;
 mod release;
 mod rules;
 
+pub use cards::card_names;
 pub use choice::GpuChoice;
 pub use driver::Driver;
 pub use gpu::Gpu;

@@ -190,8 +190,9 @@ impl<'a> Search<'a> {
         if let Some(known) = self.seen().names.get(&*mangled) {
             return known.clone();
         }
-        let patterns = &self.query.patterns;
-        let is_taken = patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&mangled));
+        let Query { patterns, symbols, .. } = self.query;
+        let is_taken = (symbols.is_empty() || symbols.contains(&*mangled))
+            && (patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&mangled)));
         let name = is_taken.then(|| Arc::new(FunctionName::new(&mangled)));
         self.seen().names.insert(mangled.into(), name.clone());
         name

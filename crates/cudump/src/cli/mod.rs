@@ -25,6 +25,7 @@ pub mod shared;
 pub mod shims;
 mod size;
 mod ui;
+mod view;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -82,6 +83,7 @@ enum Command {
     Check(check::Arguments),
     Profile(profile::Arguments),
     Graph(graph::Arguments),
+    View(view::Arguments),
     Report(report::Arguments),
     Explain(explain::Arguments),
     Asm(asm::Arguments),
@@ -116,6 +118,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         Command::Check(arguments) => check::run(arguments, ui),
         Command::Profile(arguments) => profile::run(arguments, ui),
         Command::Graph(arguments) => graph::run(arguments, ui),
+        Command::View(arguments) => view::run(arguments, ui),
         Command::Report(arguments) => report::run(arguments, ui),
         Command::Explain(arguments) => explain::run(arguments, ui),
         Command::Asm(arguments) => asm::run(arguments, ui),

@@ -66,6 +66,10 @@ impl InputArguments {
 }
 
 impl KernelArguments {
+    pub fn is_narrowed(&self) -> bool {
+        !self.patterns.is_empty() || !self.arch.is_empty()
+    }
+
     pub fn query(&self) -> Query {
         let query = self.patterns.iter().fold(Query::default(), |query, pattern| query.name(pattern));
         self.arch.iter().copied().fold(query, Query::arch).relocatable(self.all)

@@ -13,7 +13,7 @@ use graphlay::{Point, Size};
 use placement::{Edge, Placement, place};
 
 /// The look of a drawing, in light and dark.
-pub const STYLE: &str = include_str!("drawing.css");
+const STYLE: &str = include_str!("drawing.css");
 /// Of the font that the style names, in pixels.
 const CHARACTER: f64 = 7.25;
 const LINE: f64 = 16.0;

@@ -10,6 +10,8 @@ mod cuobjdump_clients;
 mod editing;
 mod elf;
 mod explain;
+#[cfg(unix)]
+mod explorer;
 mod extraction;
 #[cfg(target_os = "linux")]
 mod file_safety;

@@ -4,6 +4,7 @@ mod figures;
 mod hunks;
 mod markdown;
 mod mix;
+mod page;
 mod view;
 
 use std::path::PathBuf;
@@ -17,6 +18,8 @@ use cudump_core::outcome::Outcome;
 use cudump_core::profile::TimeDiff;
 
 use self::markdown::Comment;
+use self::page::Page;
+use super::output_file::save;
 use super::profile;
 use super::shared::{Json, KernelArguments, LaunchArguments, SourceArguments, one_of};
 use super::ui::Ui;
@@ -30,6 +33,7 @@ use crate::terminal::Screen;
 #[command(after_help = "Examples:
   cudump diff old.so new.so --summary
   cudump diff old.cubin new.cubin -k softmax --ignore registers,scheduling
+  cudump diff old.so new.so -o diff.html
   cudump diff lib.so -k gemm_v1 --new-kernel gemm_v2 --arch 90
   cudump diff lib.so -k softmax --arch 80 --new-arch 90
   cudump diff old.so new.so --fail-on more-spills,less-occupancy --format markdown
@@ -61,6 +65,12 @@ pub struct Arguments {
     /// With markdown, the output is the comment of a pull request
     #[arg(long, default_value = "text", conflicts_with = "json")]
     format: Format,
+    /// Write a page with both builds side by side, in place of the text; - is standard output
+    #[arg(short, long, value_name = "PAGE.html", conflicts_with_all = ["json", "format", "context", "top", "max_slowdown"])]
+    output: Option<PathBuf>,
+    /// For -o: keep the folders of the inputs, which may name people and machines
+    #[arg(long = "paths", requires = "output")]
+    keeps_paths: bool,
     /// Ignore which registers hold the values, or stalls, barriers and reuse flags (but not the order of instructions)
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of::<Ignored>())]
     ignore: Vec<Ignored>,
@@ -96,6 +106,17 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
         let diff = diff(&old, &new, &options, &progress);
         ui.answer(passes(&diff));
         return ui.present("diff", arguments.json, &diff, &diff.errors, |_, _, _| Ok(()));
+    }
+    if let Some(output) = &arguments.output {
+        let inputs = [old.path().to_owned(), new.path().to_owned()];
+        let (page, errors) = with_comparison([&old, &new], &options, &progress, |comparison| {
+            let diff = comparison.compare(false);
+            ui.answer(passes(&diff));
+            let extent = (options.hunks, arguments.keeps_paths, sources.as_ref());
+            (!diff.targets.is_empty()).then(|| Page::new(&diff, comparison, &inputs, extent))
+        });
+        errors.iter().for_each(|error| ui.error(error));
+        return page.map_or(Ok(()), |page| save(output, &inputs, page.finish(&errors).as_bytes(), ui));
     }
     let top = if arguments.top == 0 { usize::MAX } else { arguments.top };
     let timing = Timing::new([&old, &new], &options, &progress);
@@ -157,7 +178,8 @@ impl Arguments {
         let mut options = Options::default();
         (options.query, options.ignore, options.fail_on) =
             (self.kernels.query(), self.ignore.clone(), self.fail_on.clone());
-        (options.hunks, options.context, options.launch) = (!self.summary, self.context, self.launch.shape());
+        let context = if self.output.is_some() { usize::MAX } else { self.context };
+        (options.hunks, options.context, options.launch) = (!self.summary, context, self.launch.shape());
         (options.new_name, options.new_arch) = (self.new_kernel.clone(), self.new_arch);
         options.max_slowdown = self.max_slowdown;
         options

@@ -1,38 +1,36 @@
-//! `cudump report`: sizes, GPUs and kernels in one page that works offline.
+//! `cudump report`: the explorer as one file that works offline.
 
-mod detail;
-mod page;
+mod choice;
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
-use std::fs;
 use std::path::PathBuf;
 
-use cudump_core::inputs::Image;
 use cudump_core::kernel::search::{Search, Wanted};
-use cudump_core::kernel::{KernelSummary, Site, SourceTexts};
-use cudump_core::outcome::{Outcome, Stop};
-use cudump_core::runs_on::{self};
-use cudump_core::size::{self, Dimension};
+use cudump_core::outcome::Outcome;
 use cudump_core::wording::count;
-use cudump_core::{Input, Progress, Query, ordered};
-use serde::Serialize;
-use serde_json::{Value, json};
+use cudump_core::{Fault, Progress, ordered};
 
 use super::output_file::save;
 use super::shared::{InputArguments, KernelArguments, LaunchArguments, SourceArguments};
 use super::ui::Ui;
+use crate::explorer::code::SourceAccess;
+use crate::explorer::page::{self, Part};
+use crate::explorer::{Cubins, Row, Rows, Subject, code, findings, overview, profile, timeline};
 
-/// The rest of a row's parts are one tile, because they would be too small to see.
-const MAX_TILES: usize = 200;
+/// Of the source, only this many lines around those that have code are passed on.
+const SOURCE_CONTEXT: u64 = 3;
+/// To follow a kernel's threads takes at least as long as this many instructions do.
+const LEAST_ANALYSED: usize = 200;
+/// A listing takes many times as long as its code is large.
+const WORK_PER_BYTE: u64 = 64;
 
-/// Write one HTML page with the sizes, the GPUs, and each kernel's source, PTX, machine code and graph
+/// Write the page of `view` as one HTML file to pass on
 ///
 /// -k and --arch narrow the kernels. The sizes and GPUs are always those of the whole input.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cudump report libkernels.so -o report.html
-  cudump report libkernels.so --arch 90 --source -o report.html")]
+  cudump report libkernels.so --arch 90 --source -o report.html
+  cudump report trace.json.gz libkernels.so -o report.html")]
 pub struct Arguments {
     #[command(flatten)]
     inputs: InputArguments,
@@ -48,158 +46,109 @@ pub struct Arguments {
     /// The maximum number of instructions in the page. The other kernels have only their figures
     #[arg(long, value_name = "N", default_value_t = 300_000)]
     max_instructions: usize,
+    /// The maximum number of instructions that check and advise look at
+    #[arg(long, value_name = "N", default_value_t = 50_000)]
+    max_analysed: usize,
+    /// Keep the folders of inputs and source files, which may name people and machines
+    #[arg(long = "paths")]
+    keeps_paths: bool,
 }
 
-#[derive(Serialize)]
-struct KernelRow {
-    #[serde(flatten)]
-    summary: KernelSummary,
-    brief: String,
-    /// Its place among the details, if the page has its code.
-    detail: Option<usize>,
-    #[serde(skip)]
-    place: (usize, usize),
-}
+type Parts = Vec<(String, Part)>;
 
 pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
-    let (paths, progress, sources) = (&arguments.inputs.paths, ui.progress.clone(), arguments.source.texts()?);
-    let is_stream = |path: &&PathBuf| {
-        path.as_os_str() == "-" || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
-    };
-    if let Some(path) = paths.iter().find(is_stream) {
-        return Err(Stop::fatal(format_args!(
-            "a report reads its input several times, so save '{}' as a file",
-            path.display()
-        )));
-    }
-    let (inputs, query) = (arguments.inputs.inputs(), arguments.kernels.query());
+    let (progress, texts, query) = (ui.progress.clone(), arguments.source.texts()?, arguments.kernels.query());
+    let subject = Subject::open(&arguments.inputs.paths, arguments.keeps_paths, &progress)?;
     let search = Search::new(&query, Wanted::Kernels, &progress);
-    let files: Vec<_> = search.files(&inputs).collect();
-    let images = search.all_images(&files);
-    let found = search.map_units(&images, |unit| {
-        ordered::map(&unit.functions, |function| {
-            (KernelSummary::new(unit, function, arguments.launch.shape()), function.section)
-        })
-    });
-    let kernel = |(image, (summary, section)): (usize, (KernelSummary, usize))| KernelRow {
-        brief: summary.name.brief.clone(),
-        summary,
-        detail: None,
-        place: (image, section),
-    };
-    let mut kernels: Vec<_> = found.into_iter().map(kernel).collect();
-
-    let everything = Query::default();
-    let ptx = Search::new(&everything, Wanted::Ptx, &progress).all_images(&files);
-    // A file of PTX alone still has sizes and GPUs to show.
-    let is_of_ptx = images.is_empty()
-        && !ptx.is_empty()
-        && arguments.kernels.patterns.is_empty()
-        && arguments.kernels.arch.is_empty();
-    if kernels.is_empty() && !is_of_ptx {
-        search.finish().iter().for_each(|error| ui.error(error));
+    let (cubins, profile, mut rows) = (subject.cubins(&search), profile::sum_up(&subject, &progress), Rows::default());
+    Row::survey(&search, &cubins, (arguments.launch.shape(), &profile), |of_cubin| rows.add(of_cubin));
+    let [mut errors, notes] = subject.finish(search, &cubins, arguments.kernels.is_narrowed());
+    if rows.all.is_empty() && notes.is_empty() && (subject.profiles.is_empty() || !cubins.is_empty()) {
+        errors.iter().for_each(|error| ui.error(error));
         return Ok(());
     }
-    choose(&mut kernels, arguments.max_instructions);
-    let details = details(&kernels, &search, [&images, &ptx], sources.as_ref());
-    let (notes, errors) = if is_of_ptx { (search.finish(), Vec::new()) } else { (Vec::new(), search.finish()) };
-    let left_out = kernels.iter().filter(|kernel| kernel.detail.is_none()).count();
-    let index = json!({
-        "inputs": paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>(),
-        "version": env!("CARGO_PKG_VERSION"),
-        "sizes": sizes(&inputs, files.len() > 1, arguments.kernels.all, &progress),
-        "gpus": runs_on::runs_on(&inputs, &runs_on::Options::default(), &progress),
-        "kernels": kernels,
-        "max_instructions": arguments.max_instructions,
-        "with_source": sources.is_some(),
-        "notes": notes.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "errors": errors.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    });
-    save(&arguments.output, paths, page::write(&index, &details).as_bytes(), ui)?;
+
+    let analysed = analyse(&mut rows.all, &subject, &cubins, &arguments, &mut errors, &progress);
+    let chosen = choice::within(&rows.all, &choice::ranked(&rows.all), arguments.max_instructions, 0);
+    rows.all.iter_mut().enumerate().for_each(|(index, row)| row.has_code = chosen.binary_search(&index).is_ok());
+    let access = SourceAccess { texts: texts.as_ref(), context: SOURCE_CONTEXT };
+    let mut parts = listings(&rows.all, &chosen, &subject, &cubins, access, &mut errors, &progress);
+    let with_code = analysed.into_iter().filter(|(index, _)| rows.all[*index].has_code);
+    parts.extend(with_code.map(|(index, part)| (format!("findings/{index}"), part)));
+
+    let errors = Vec::from_iter(indexmap::IndexSet::<Fault>::from_iter(errors));
+    rows.end(Rows::shorten(&rows.names()), [subject.messages(&errors), subject.messages(&notes)]);
+    let left_out = rows.all.iter().filter(|row| !row.has_code && !row.summary.stub).count();
+    parts.extend(rows.batch(0, usize::MAX, &subject.paths).map(|part| ("kernels/0".into(), part)));
+    drop(rows);
+    parts.push(("index".into(), overview::index(&subject, &cubins, Some(arguments.max_instructions), texts.is_some())));
+    if !subject.binaries.is_empty() {
+        parts.push(("sizes".into(), overview::sizes(&subject, arguments.kernels.all, &progress)));
+        parts.push(("gpus".into(), overview::gpus(&subject, &progress)));
+    }
+    parts.push(("profile".into(), profile::part(&profile, &subject)));
+    for (number, (_, recording)) in subject.profiles.iter().enumerate() {
+        parts.push((format!("timeline/{number}"), timeline::part(recording, &subject.paths)));
+    }
+    save(&arguments.output, &subject.inputs, page::with_parts(&parts).as_bytes(), ui)?;
     if left_out > 0 {
-        ui.hint(format_args!(
-            "the page lacks the code of {}; narrow it with -k or --arch, or raise --max-instructions",
-            count(left_out, "kernel")
-        ));
+        let kernels = count(left_out, "kernel");
+        ui.hint(format_args!("the page lacks the code of {kernels}; narrow it with -k or --arch, or use cudump view"));
     }
     errors.iter().for_each(|error| ui.error(error));
     Ok(())
 }
 
-/// One target of each kernel comes before a second of any, and those that spill before the others.
-fn choose(kernels: &mut [KernelRow], mut budget: usize) {
-    let mut order = Vec::from_iter(0..kernels.len());
-    order.sort_by_key(|&index| Reverse(kernels[index].summary.site.architecture));
-    let mut seen: HashMap<&str, usize> = HashMap::new();
-    let rank = |index: usize| {
-        let (summary, earlier) =
-            (&kernels[index].summary, seen.entry(&kernels[index].summary.name.mangled).or_default());
-        *earlier += 1;
-        (*earlier, summary.spilled_bytes() == 0, summary.tensor_cores.is_empty(), summary.instructions, index)
-    };
-    let mut ranks: Vec<_> = order.into_iter().map(rank).collect();
-    ranks.sort_unstable();
-    for (.., instructions, index) in ranks {
-        if let Some(left) = budget.checked_sub(instructions) {
-            (budget, kernels[index].detail) = (left, Some(0));
+/// Gives the most wanted rows their numbers of findings, and returns the findings by row.
+fn analyse(
+    rows: &mut [Row],
+    subject: &Subject,
+    cubins: &Cubins<'_>,
+    arguments: &Arguments,
+    errors: &mut Vec<Fault>,
+    progress: &Progress,
+) -> Vec<(usize, Part)> {
+    let mut chosen = choice::within(rows, &choice::ranked(rows), arguments.max_analysed, LEAST_ANALYSED);
+    let group_of = |&index: &usize| (rows[index].image, rows[index].launch);
+    chosen.sort_by_key(group_of);
+    progress.expect(work(rows, &chosen));
+    let mut analysed = Vec::new();
+    for group in chosen.chunk_by(|a, b| group_of(a) == group_of(b)) {
+        match findings::of_rows(&Vec::from_iter(group.iter().map(|&index| &rows[index])), cubins, &subject.paths) {
+            Ok(found) => analysed.extend(group.iter().copied().zip(found)),
+            Err(fault) => errors.push(fault),
         }
+        progress.advance(work(rows, group));
     }
-    kernels
-        .iter_mut()
-        .filter_map(|kernel| kernel.detail.as_mut())
-        .enumerate()
-        .for_each(|(number, detail)| *detail = number);
+    analysed.iter().for_each(|(index, found)| rows[*index].findings = Some(found.findings.len()));
+    analysed.iter().map(|(index, found)| (*index, Part::of(found))).collect()
 }
 
-/// Packed, in the order of their numbers.
-fn details(
-    kernels: &[KernelRow],
-    search: &Search<'_>,
-    [cubins, ptx]: [&[(Site, Image<'_>)]; 2],
-    sources: Option<&SourceTexts>,
-) -> Vec<String> {
-    let chosen: Vec<_> = kernels.iter().filter(|kernel| kernel.detail.is_some()).collect();
-    let groups: Vec<_> = chosen.chunk_by(|a, b| a.place.0 == b.place.0).collect();
-    // A page's worth takes many times as long as the code is large.
-    let work = |group: &&[&KernelRow]| group.iter().map(|kernel| 64 * kernel.summary.code_size).sum::<u64>();
-    search.progress.expect(groups.iter().map(work).sum());
-    let of_modules = ptx.chunk_by(|(site, _), (next, _)| (&site.file, site.module) == (&next.file, next.module));
-    let of_modules: HashMap<_, _> = of_modules.map(|ptx| ((&ptx[0].0.file, ptx[0].0.module), ptx)).collect();
-    let of_group = |group: &&[&KernelRow]| {
-        let (site, image) = &cubins[group[0].place.0];
-        let ptx = of_modules.get(&(&site.file, site.module)).copied().unwrap_or_default();
-        let fits = |(other, _): &&(Site, Image<'_>)| other.architecture.number <= site.architecture.number;
-        let details = search.open(site, image, |unit| {
-            let ptx = detail::Ptx::new(unit, ptx.iter().filter(fits).collect());
-            ordered::map(group, |kernel| {
-                let function =
-                    &unit.functions[unit.functions.partition_point(|function| function.section < kernel.place.1)];
-                page::pack(&detail::of(unit, function, &ptx, sources))
-            })
-        });
-        search.progress.advance(work(group));
-        details.expect("it has been read before")
+fn listings(
+    rows: &[Row],
+    chosen: &[usize],
+    subject: &Subject,
+    cubins: &Cubins<'_>,
+    access: SourceAccess<'_>,
+    errors: &mut Vec<Fault>,
+    progress: &Progress,
+) -> Parts {
+    let groups: Vec<_> = chosen.chunk_by(|&a, &b| rows[a].image == rows[b].image).collect();
+    progress.expect(work(rows, chosen));
+    let of_group = |group: &&[usize]| {
+        let result =
+            code::of_rows(&Vec::from_iter(group.iter().map(|&index| &rows[index])), cubins, access, &subject.paths);
+        progress.advance(work(rows, group));
+        result
     };
-    ordered::collect(&groups, work, of_group).concat()
+    let mut parts = Vec::new();
+    for (group, (listed, faults)) in groups.iter().zip(ordered::collect(&groups, |group| work(rows, group), of_group)) {
+        parts.extend(group.iter().map(|index| format!("code/{index}")).zip(listed));
+        errors.extend(faults);
+    }
+    parts
 }
 
-/// A tree of `[name, stored, unpacked, whether stored is an estimate, parts]`.
-fn sizes(inputs: &[Input], has_files: bool, all: bool, progress: &Progress) -> Value {
-    fn tiles(rows: &Value) -> Vec<Value> {
-        let rows = rows.as_array().map_or(&[][..], Vec::as_slice);
-        let (shown, rest) = rows.split_at(rows.len().min(MAX_TILES));
-        let tile = |row: &Value| {
-            json!([row["name"], row["stored"], row["unpacked"], row["stored_is_estimate"], tiles(&row["rows"])])
-        };
-        let sum = |field: &str| rest.iter().filter_map(|row| row[field].as_u64()).fold(0, u64::saturating_add);
-        let rest = (!rest.is_empty())
-            .then(|| json!([format!("[{} more]", rest.len()), sum("stored"), sum("unpacked"), true, []]));
-        shown.iter().map(tile).chain(rest).collect()
-    }
-    let by =
-        [Dimension::File, Dimension::Arch, Dimension::Template, Dimension::Kernel][usize::from(!has_files)..].to_vec();
-    let mut options = size::Options::default();
-    (options.by, options.relocatable) = (by, all);
-    let sizes = json!(size::size(inputs, &options, progress));
-    json!(["all", sizes["total"]["stored"], sizes["total"]["unpacked"], false, tiles(&sizes["breakdowns"][0]["rows"])])
+fn work(rows: &[Row], chosen: &[usize]) -> u64 {
+    chosen.iter().map(|&index| WORK_PER_BYTE * rows[index].summary.code_size).sum()
 }

@@ -4,7 +4,7 @@ mod bad_input;
 mod binaries;
 mod comparisons;
 mod databases;
-mod files;
+pub mod files;
 mod findings;
 mod instructions;
 mod reports;

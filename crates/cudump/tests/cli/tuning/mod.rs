@@ -1,31 +1,27 @@
 //! The commands for tuning, on the builds of `shapes.cu` that `cargo xtask sample` makes.
 
-#[cfg(unix)]
-mod browser;
 mod diff;
 mod diff_gates;
 mod figures;
 mod graph;
 mod kernels;
 mod names;
-#[cfg(unix)]
-mod report;
 mod sass;
 
 use serde_json::Value;
 
 use crate::run::{Folder, Run};
 
-const SHAPES: &[u8] = include_bytes!("shapes.cubin");
+pub const SHAPES: &[u8] = include_bytes!("shapes.cubin");
 const KEPLER: &[u8] = include_bytes!("shapes-kepler.cubin");
 const CALLS: &[u8] = include_bytes!("calls.cubin");
-const SPILL: &[u8] = include_bytes!("../../../../../samples/spill.cubin");
-const FIXED: &[u8] = include_bytes!("../../../../../samples/spill-fixed.cubin");
+pub const SPILL: &[u8] = include_bytes!("../../../../../samples/spill.cubin");
+pub const FIXED: &[u8] = include_bytes!("../../../../../samples/spill-fixed.cubin");
 
 /// A name that is markup, and holds a control character.
-const HOSTILE: &str = "</script><img src=x onerror=alert(1)>&amp;\u{1b}[31m";
+pub const HOSTILE: &str = "</script><img src=x onerror=alert(1)>&amp;\u{1b}[31m";
 
-fn cudump(line: &str, input: &[u8]) -> Run {
+pub fn cudump(line: &str, input: &[u8]) -> Run {
     Folder::with_input(input).run(&format!("{line} input"))
 }
 
@@ -39,7 +35,7 @@ fn squeezed(text: &str) -> String {
 }
 
 #[track_caller]
-fn assert_error(run: Run, message: &str) {
+pub fn assert_error(run: Run, message: &str) {
     assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{run:?}");
     assert!(run.stderr.starts_with("error: ") && run.stderr.contains(message), "{}", run.stderr);
 }
@@ -49,19 +45,19 @@ const fn word(bits: u128) -> [u8; 16] {
     (0x000f_e200 << 96 | bits).to_le_bytes()
 }
 
-const EXIT: [u8; 16] = word(0x0380_0000_0000_0000_0000_794d);
+pub const EXIT: [u8; 16] = word(0x0380_0000_0000_0000_0000_794d);
 
 /// `FADD Rd, Ra, -Rb`.
-fn subtract(d: u128, a: u128, b: u128) -> [u8; 16] {
+pub fn subtract(d: u128, a: u128, b: u128) -> [u8; 16] {
     word(1 << 63 | b << 32 | a << 24 | d << 16 | 0x7221)
 }
 
 /// `@P0 BRA`, to the instruction this many after the next.
-fn branch(distance: i128) -> [u8; 16] {
+pub fn branch(distance: i128) -> [u8; 16] {
     word(0x0380_0000 << 64 | ((16 * distance) as u128 & ((1 << 50) - 1)) << 32 | 0x0947)
 }
 
-fn kernel(code: &[[u8; 16]]) -> Vec<u8> {
+pub fn kernel(code: &[[u8; 16]]) -> Vec<u8> {
     crate::build::cubin_of_class(true, 80, &[("k", &code.concat())])
 }
 

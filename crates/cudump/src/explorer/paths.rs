@@ -1,0 +1,67 @@
+//! Keeps the folders of the machine that built or read a file out of a page that is passed on.
+
+use std::path::{Path, PathBuf};
+
+pub struct Paths {
+    are_kept: bool,
+    /// Each input as it was given, with its last part.
+    inputs: Vec<(String, String)>,
+}
+
+impl Paths {
+    pub fn new(inputs: &[PathBuf], are_kept: bool) -> Self {
+        let with_name = |path: &PathBuf| Some((path.display().to_string(), path.file_name()?.display().to_string()));
+        let mut inputs: Vec<_> = inputs.iter().filter_map(with_name).collect();
+        inputs.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        Self { are_kept, inputs }
+    }
+
+    pub fn input(&self, path: &Path) -> String {
+        self.file(&path.components().as_path().display().to_string())
+    }
+
+    /// For text that is one path, with anything after it.
+    pub fn file(&self, path: &str) -> String {
+        if self.are_kept { path } else { last_part(path) }.to_owned()
+    }
+
+    /// For text that may mention paths.
+    pub fn text(&self, text: &str) -> String {
+        if self.are_kept || !text.contains(['/', '\\']) {
+            return text.to_owned();
+        }
+        let shorten =
+            |text: String, (path, name): &(String, String)| text.replace(path.trim_end_matches(['/', '\\']), name);
+        let text = self.inputs.iter().fold(text.to_owned(), shorten);
+        let words = text.split_inclusive(|character: char| character.is_whitespace() || "\"'(<[=,".contains(character));
+        words.map(|word| if is_rooted(word) { last_part(word) } else { word }).collect()
+    }
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Other words with slashes are divisions, comments, members of packages or names of layers.
+fn is_rooted(word: &str) -> bool {
+    match word.as_bytes() {
+        [b'/', next, rest @ ..] => (next.is_ascii_alphanumeric() || b"._".contains(next)) && rest.contains(&b'/'),
+        [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
+        _ => ["./", "../", "~/", ".\\", "..\\", "\\\\"].iter().any(|start| word.starts_with(start)),
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn only_folders_are_left_out() {
+    let paths = Paths::new(&["build/me/model.whl".into()], false);
+    for (text, expected) in [
+        ("build/me/model.whl: lib/_C.so", "model.whl: lib/_C.so"),
+        (r#"&"/home/me/k.cu", C:\me\k.cu and ../me/k.cu"#, r#"&"k.cu", k.cu and k.cu"#),
+        ("/home/me/train.py(12): step", "train.py(12): step"),
+        ("// R11 / 10 /* attention/qkv */", "// R11 / 10 /* attention/qkv */"),
+    ] {
+        assert_eq!(paths.text(text), expected);
+        assert_eq!(Paths::new(&[], true).text(text), text);
+    }
+}
