@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 300_000)]
     max_instructions: usize,
     /// The maximum number of instructions that check and advise look at
-    #[arg(long, value_name = "N", default_value_t = 50_000)]
+    #[arg(long, value_name = "N", default_value_t = 30_000)]
     max_analysed: usize,
     /// Keep the folders of inputs and source files, which may name people and machines
     #[arg(long = "paths")]
