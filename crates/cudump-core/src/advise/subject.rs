@@ -141,9 +141,13 @@ impl Subject<'_, '_> {
                     .measured()
                     .filter(|_| !worst.is_overall || worst.rule == Rule::Spills)
                     .and_then(|measured| {
-                        measured
-                            .sum(clues.iter().map(|clue| self.listing.code.slots[clue.position].address))
-                            .blame_percent
+                        let figures =
+                            measured.sum(clues.iter().map(|clue| self.listing.code.slots[clue.position].address));
+                        // A warp that waits at a barrier is sampled at whatever comes next.
+                        let own =
+                            figures.blame.iter().filter(|stall| !matches!(&**stall.0, "barrier" | "synchronization"));
+                        let (own, all) = (own.map(|stall| stall.1).sum::<u64>(), figures.blame.values().sum::<u64>());
+                        Some(figures.blame_percent? * own as f64 / all.max(1) as f64)
                     }),
                 fails: fail_on.contains(&worst.rule),
                 name: self.function.name.clone(),

@@ -20,11 +20,11 @@ const LEAST_SHARE: u64 = 100;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TimeDiff {
-    /// What the old kernels would have taken for the new profile's launches, with all of those that are gone.
+    /// What the old kernels would have taken for the new profile's launches. Those that are gone are scaled as the others.
     pub expected_ns: u64,
     /// What the new kernels took.
     pub new_ns: u64,
-    /// From the one to the other.
+    /// From the one to the other. It is null if nothing tells that they did the same work.
     pub change_percent: Option<f64>,
     /// Whether that is more than the limit that was given.
     pub too_slow: bool,
@@ -96,12 +96,14 @@ impl TimeChange {
 /// `limit` is in percent. With one, a fault comes back if the profiles cannot show that it is kept.
 pub fn compare(old: &Profile, new: &Profile, limit: Option<f64>) -> (TimeDiff, Option<Fault>) {
     let pairs = pair(&old.kernels, &new.kernels);
+    let length = relative_length(&pairs);
     let names =
         pairs.iter().filter_map(|&[old, new]| new.or(old)).map(|kernel| (&*kernel.name, kernel.mangled.as_deref()));
     let (names, new_ns) = (Vec::from_iter(names), total(new.kernels.iter().map(|kernel| kernel.times.total_ns)));
     let is_over = |percent: Option<f64>| percent.zip(limit).is_some_and(|(percent, limit)| percent > limit);
     let change = |[old, new]: [Option<&KernelTime>; 2], name: &str, mangled: Option<&str>, short_name| {
-        let expected_ns = old.map_or(0, |old| new.map_or(old.times.total_ns, |new| expected(old, new)));
+        let if_gone = |old: &KernelTime| (old.times.total_ns as f64 * length.unwrap_or(1.0)).round() as u64;
+        let expected_ns = old.map_or(0, |old| new.map_or_else(|| if_gone(old), |new| expected(old, new)));
         let time = new.map(|new| new.times.total_ns);
         let change_percent = time.and_then(|time| percent_change(expected_ns, time));
         let [old, new] = [old, new].map(|side| {
@@ -129,17 +131,29 @@ pub fn compare(old: &Profile, new: &Profile, limit: Option<f64>) -> (TimeDiff, O
     kernels.sort_by_key(|kernel| Reverse(kernel.loss_ns().abs()));
 
     let expected_ns = total(kernels.iter().map(|kernel| kernel.expected_ns));
-    let change_percent = percent_change(expected_ns, new_ns);
+    let change_percent = length.and(percent_change(expected_ns, new_ns));
     let busy_percent = busy_percent(old).zip(busy_percent(new)).map(Into::into);
     let is_untimed = |kernel: &KernelTime| kernel.times.untimed_calls == kernel.times.calls;
     let fault = if old.kernels.iter().chain(&new.kernels).any(is_untimed) {
         Some("some kernels have no time, so the limit cannot be checked")
+    } else if expected_ns == 0 || new_ns == 0 {
+        Some("a profile has no kernel, so the limit cannot be checked")
     } else {
-        change_percent.is_none().then_some("a profile has no kernel, so the limit cannot be checked")
+        length.is_none().then_some("the profiles have no kernel in common, so the limit cannot be checked")
     };
     let diff =
         TimeDiff { expected_ns, new_ns, change_percent, too_slow: is_over(change_percent), busy_percent, kernels };
     (diff, fault.filter(|_| limit.is_some()).map(Fault::no_match))
+}
+
+/// How much more work the new run did, going by the kernels that both have. Without any, equal launches are equal work.
+fn relative_length(pairs: &[[Option<&KernelTime>; 2]]) -> Option<f64> {
+    let common = pairs.iter().filter_map(|&[old, new]| old.zip(new));
+    let (before, now) =
+        (total(common.clone().map(|(old, _)| old.times.total_ns)), total(common.map(|(old, new)| expected(old, new))));
+    let [old_calls, new_calls] =
+        [0, 1].map(|side| total(pairs.iter().filter_map(|pair| Some(pair[side]?.times.calls))));
+    if before > 0 { Some(now as f64 / before as f64) } else { (old_calls == new_calls).then_some(1.0) }
 }
 
 /// By their names, then whatever the demangler, and then in spite of other parameters.

@@ -32,6 +32,11 @@ impl Coverage {
     }
 }
 
+/// In a damaged one, a gap may be events that were lost.
+pub fn has_whole_timeline(recording: &Recording) -> bool {
+    recording.has_timeline && recording.faults.is_empty()
+}
+
 /// A GPU that has selected work.
 pub struct DeviceTime<'r> {
     pub device: &'r Device,
@@ -50,6 +55,12 @@ impl<'r> DeviceTime<'r> {
         for &activity in &selection.activities {
             devices.entry(device(activity)).or_default().1.push(activity);
         }
+        // What started earlier may keep a GPU busy.
+        for &activity in
+            selection.at_any_time.iter().filter(|activity| selection.windows.within(activity.span).next().is_some())
+        {
+            devices.entry(device(activity)).or_default();
+        }
         for activity in recording.activities.iter().filter(|activity| activity.is_timed) {
             devices.get_mut(&device(activity)).into_iter().for_each(|(all, _)| all.push(activity));
         }
@@ -67,8 +78,7 @@ impl<'r> DeviceTime<'r> {
         let busy = Coverage::new(self.all.iter().map(|activity| activity.span));
         let [first, last] = [busy.spans.first(), busy.spans.last()].map(|span| span.copied().unwrap_or_default());
         let sum = |measure: &dyn Fn(Span) -> u64| {
-            recording
-                .has_timeline
+            has_whole_timeline(recording)
                 .then(|| windows.within(Span { start: first.start, end: last.end }).map(measure).sum())
         };
         GpuTime {

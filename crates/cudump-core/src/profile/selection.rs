@@ -47,6 +47,8 @@ pub struct Selection<'r> {
     pub recording: &'r Recording,
     /// What is summed up, in the order of the starts.
     pub activities: Vec<&'r Activity>,
+    /// The same without the limits of time, since what the host asks for within them may run later.
+    pub at_any_time: Vec<&'r Activity>,
     /// The time for which a GPU counts as busy or idle. A range lasts until its work on the GPU is done.
     pub windows: Spans,
     /// Whether some kernels were asked for, and so no other work.
@@ -77,18 +79,20 @@ impl<'r> Selection<'r> {
             Some(())
         };
         let activities = recording.activities.iter().filter(|activity| {
-            (bounds.start..bounds.end).contains(&activity.span.start)
-                && (options.devices.is_empty() || options.devices.contains(&recording.device_of(activity).id))
+            (options.devices.is_empty() || options.devices.contains(&recording.device_of(activity).id))
                 && is_in_ranges(activity).is_some()
                 && (!is_kernels_only || matches!(activity.work, Work::Launch(launch) if wanted[launch.kernel as usize]))
         });
+        let at_any_time = Vec::from_iter(activities);
+        let activities =
+            at_any_time.iter().copied().filter(|activity| (bounds.start..bounds.end).contains(&activity.span.start));
         let activities = activities.collect();
         let mut windows =
             windows.map_or(vec![bounds], |windows| windows.into_values().flat_map(|spans| spans.0).collect());
         windows.sort_unstable();
         let windows = Spans(Spans::union(windows).within(bounds).collect());
         let needs_work = is_kernels_only || !options.devices.is_empty();
-        Self { recording, activities, windows, is_kernels_only, bounds, ranges, needs_work }
+        Self { recording, activities, at_any_time, windows, is_kernels_only, bounds, ranges, needs_work }
     }
 
     /// Whether a call or a range starts within the selected time.

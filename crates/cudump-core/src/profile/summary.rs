@@ -155,6 +155,18 @@ impl<'o> Misses<'o> {
         let metrics = self.options.metrics.iter().filter(|pattern| !recorded().any(|name| pattern.matches_text(name)));
         let metrics =
             metrics.map(|pattern| format!("no metric matches '{pattern}'; --metric '*' shows all that were recorded"));
-        kernels.chain(ranges).chain(devices).chain(metrics).map(Fault::no_match).collect()
+        let Options { from, to, .. } = *self.options;
+        let timeless = answer.files.iter().filter(|file| file.span_ns.is_none() && from.or(to).is_some());
+        let timeless =
+            timeless.map(|file| format!("{} has no timeline, so it cannot be narrowed to a time", file.file));
+        let backwards = from.zip(to).filter(|(from, to)| from > to).map(|_| "the time ends before it starts".into());
+        kernels
+            .chain(ranges)
+            .chain(devices)
+            .chain(metrics)
+            .chain(timeless)
+            .chain(backwards)
+            .map(Fault::no_match)
+            .collect()
     }
 }

@@ -111,7 +111,7 @@ impl Tables {
         }
         let process = |thread: u32| recording.threads[thread as usize].process;
         let requests =
-            selection.activities.iter().filter_map(|&activity| Some((recording.call_of(activity)?, activity)));
+            selection.at_any_time.iter().filter_map(|&activity| Some((recording.call_of(activity)?, activity)));
         let mut requests: Vec<_> = requests.collect();
         requests.sort_unstable_by_key(|(call, _)| call.span.start);
 
@@ -138,6 +138,8 @@ impl Tables {
         }
 
         let mut rows = HashMap::<Text, usize>::default();
+        // Until when each row has been counted, by thread and by process, as a range may lie within one of its name.
+        let [mut on_host_until, mut on_gpu_until] = [0; 2].map(|_| HashMap::<_, u64>::default());
         let is_wanted = |range: &&cudump_profile::Range| {
             range.kind == RangeKind::Marked && selection.has_on_host(range.span, range.thread)
         };
@@ -148,8 +150,15 @@ impl Tables {
             let name = || without_counters(recording.text(range.name));
             let row = *rows.entry(range.name).or_insert_with(|| row_of(&mut self.ranges, name()));
             let (time, on_gpu) = &mut self.ranges[row];
-            time.add(Some(range.span.duration()));
-            *on_gpu = on_gpu.saturating_add(before(range.span.end) - before(range.span.start));
+            let until = on_host_until.entry((row, range.thread)).or_default();
+            if range.span.end > *until || range.span.start >= *until {
+                time.add(Some(range.span.duration()));
+                *until = range.span.end;
+            }
+            let until = on_gpu_until.entry((row, process(range.thread))).or_default();
+            let start = range.span.start.max(*until);
+            *until = range.span.end.max(start);
+            *on_gpu = on_gpu.saturating_add(before(*until) - before(start));
         }
     }
 

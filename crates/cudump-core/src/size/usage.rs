@@ -41,6 +41,10 @@ pub fn find(
         errors.extend(faults);
         return None;
     }
+    if recorded.is_empty() {
+        errors.push(Fault::no_match("the profile has no kernel, so it cannot tell which are unused"));
+        return None;
+    }
     let mut launched = Launched::default();
     recorded.iter().enumerate().for_each(|(index, (name, mangled))| launched.add(index, name, mangled.as_deref()));
 

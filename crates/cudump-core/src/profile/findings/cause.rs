@@ -178,7 +178,7 @@ impl Cause {
             ),
             Self::PageableCopy(direction) => (
                 Rule::PageableCopy,
-                format!("{} of pageable memory had no kernel beside {them}", copies(direction)),
+                format!("{} of pageable memory had no kernel beside {them} for that time", copies(direction)),
                 "Pin the host's memory, with cudaMallocHost or pin_memory, so that the copies can overlap.",
             ),
             Self::Migration => (
@@ -188,12 +188,12 @@ impl Cause {
             ),
             Self::ExposedCopy(direction) => (
                 Rule::NoOverlap,
-                format!("{} had no kernel beside {them}", copies(direction)),
+                format!("{} had no kernel beside {them} for that time", copies(direction)),
                 "Copy the next piece on another stream while the kernels work on this one.",
             ),
             Self::ExposedCommunication => (
                 Rule::NoOverlap,
-                format!("{} had no other kernel beside {them}", count(number as usize, "NCCL kernel")),
+                format!("{} had no other kernel beside {them} for that time", count(number as usize, "NCCL kernel")),
                 "Overlap them with computation, or look for a slower rank that they wait for.",
             ),
             Self::SmallGrid { multiprocessors, .. } => (

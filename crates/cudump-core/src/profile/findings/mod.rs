@@ -13,7 +13,7 @@ use cudump_binary::Fault;
 
 use self::evidence::{Case, Collector};
 use super::answer::{Finding, KernelTime};
-use super::device_time::DeviceTime;
+use super::device_time::{DeviceTime, has_whole_timeline};
 use super::selection::Selection;
 
 /// A finding has at least one part in so many of the time at stake.
@@ -32,7 +32,7 @@ impl Findings {
         numbers: &[Option<usize>],
     ) {
         let mut case = Case { collector: &mut self.0, file, selection, numbers };
-        if selection.recording.has_timeline && !selection.is_kernels_only {
+        if has_whole_timeline(selection.recording) && !selection.is_kernels_only {
             gaps::find(&mut case, devices);
             devices.iter().for_each(|device| overlap::find_exposed(&mut case, device));
         }

@@ -144,7 +144,7 @@ fn write_findings(
         Some(why) => writeln!(out, "  {} {}", screen.paint(DOUBTFUL, "accesses unknown:"), screen.paint(PLAIN, why)),
         None if findings.is_empty() => {
             let open = kernel.accesses.iter().filter(|access| access.ideal.is_none()).count();
-            let open = (open > 0)
+            let open = (open > 0 && kernel.recorded.is_none())
                 .then(|| format!("; the traffic of {open} of its {} accesses is not known", kernel.accesses.len()));
             writeln!(out, "  {}{}", screen.paint(GOOD, "no finding"), open.unwrap_or_default())
         }

@@ -17,13 +17,10 @@ const NAME_WIDTH: usize = 32;
 pub const TITLES: [&str; 6] = ["kernel", "mean before", "now", "change", "in all", "what changed"];
 
 pub fn headline(times: &TimeDiff) -> String {
-    let change = times.change_percent.map(|percent| format!(" ({percent:+.1}%)")).unwrap_or_default();
+    let change =
+        times.change_percent.map(|percent| format!(" ({percent:+.1}%) for the same launches")).unwrap_or_default();
     let busy = times.busy_percent.map(|[old, new]| format!("; GPUs {old:.1}% → {new:.1}% busy")).unwrap_or_default();
-    format!(
-        "kernels: {} → {}{change} for the same launches{busy}",
-        Nanoseconds(times.expected_ns),
-        Nanoseconds(times.new_ns)
-    )
+    format!("kernels: {} → {}{change}{busy}", Nanoseconds(times.expected_ns), Nanoseconds(times.new_ns))
 }
 
 /// All but the first of [`TITLES`].
@@ -36,6 +33,7 @@ pub fn cells(diff: &Diff, kernel: &TimeChange) -> [String; 5] {
     let mean = |side: &Option<KernelFigures>, total: u64| match side {
         None => "-".into(),
         Some(side) if side.times.untimed_calls == side.times.calls => "?".into(),
+        Some(gone) if kernel.new.is_none() => Nanoseconds(gone.times.total_ns / calls).to_string(),
         Some(_) => Nanoseconds(total / calls).to_string(),
     };
     let (loss, is_known) =

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use cudump_core::bytes::Bytes;
 use cudump_core::profile::{Event, Nanoseconds, Profile};
 use cudump_core::style::{DIM, NAME};
-use cudump_core::wording::safe;
+use cudump_core::wording::{grouped, safe};
 
 use super::cells;
 use crate::terminal::Column::{Name, Right};
@@ -24,22 +24,27 @@ pub fn write(
     if events.is_empty() && !profile.files.is_empty() {
         return writeln!(out, "There is no launch or copy.");
     }
-    let events = &events[..events.len().min(top.unwrap_or(usize::MAX))];
+    let (events, left_out) = events.split_at(events.len().min(top.unwrap_or(usize::MAX)));
     for events in events.chunk_by(|first, second| first.moment.file == second.moment.file) {
         if profile.files.len() > 1 {
             writeln!(out, "{}:", safe(&events[0].moment.file))?;
         }
+        let has_timeline =
+            profile.files.iter().any(|file| file.file == *events[0].moment.file && file.span_ns.is_some());
         for events in events.chunks(ROWS_IN_A_TABLE) {
             let titles = ["start", "time", "queued", "gpu", "stream", "grid", "block"].map(Right);
             let mut table = Table::new(titles.into_iter().chain([Name("what")]));
-            events.iter().for_each(|event| table.row(row(profile, event)));
+            events.iter().for_each(|event| table.row(row(profile, event, has_timeline)));
             table.write(out, screen)?;
         }
     }
-    Ok(())
+    match left_out.len() {
+        0 => Ok(()),
+        more => writeln!(out, "{}", screen.paint(DIM, format_args!("and {} more", grouped(more)))),
+    }
 }
 
-fn row(profile: &Profile, event: &Event) -> [Cell; 8] {
+fn row(profile: &Profile, event: &Event, has_timeline: bool) -> [Cell; 8] {
     let what = match event.kernel {
         Some(index) => Cell::kernel(NAME, &profile.kernels[index].short_name, [""; 2]),
         None => {
@@ -48,7 +53,7 @@ fn row(profile: &Profile, event: &Event) -> [Cell; 8] {
         }
     };
     [
-        cells::optional(event.timed.then(|| Nanoseconds(event.moment.start_ns).exactly())),
+        cells::optional((event.timed && has_timeline).then(|| Nanoseconds(event.moment.start_ns).exactly())),
         cells::optional(event.timed.then_some(Nanoseconds(event.moment.duration_ns))),
         event.queued_ns.map_or("".into(), |time| Cell::styled(DIM, Nanoseconds(time))),
         event.moment.gpu.into(),

@@ -71,4 +71,5 @@ fn a_damaged_profile_proves_no_kernel_unused() {
     let trace = std::fs::read(folder.path("input")).unwrap();
     std::fs::write(folder.path("input"), &trace[..trace.len() - 50]).unwrap();
     assert!(!folder.run("size library --used-by input").error(&["truncated"]).contains("never launched"));
+    beside_sample(&[]).run("size library --used-by input").error(&["the profile has no kernel"]);
 }

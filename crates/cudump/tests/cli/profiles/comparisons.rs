@@ -28,12 +28,12 @@ fn launches_are_compared_shape_by_shape_whatever_the_demangler() {
     let folder = both(&old, &trace(&[(name, 9, 990), (name, 9, 990), (name, 1, 110), ("added", 1, 20)]));
     let run = folder.run("diff input new --json");
     let times = &serde_json::from_str::<Value>(&run.stdout).unwrap()["times"];
-    let expected = json!([[name, 1_900_000, 10.0], ["added", 0, null], ["gone", 7000, null]]);
+    let expected = json!([[name, 1_900_000, 10.0], ["added", 0, null], ["gone", 13_300, null]]);
     assert_eq!((run.status, rows(&times["kernels"], "name expected_ns change_percent")), (1, expected));
-    assert_eq!([&times["expected_ns"], &times["new_ns"]], [1_907_000, 2_110_000]);
+    assert_eq!([&times["expected_ns"], &times["new_ns"]], [1_913_300, 2_110_000]);
     assert_rows(
         &folder.run("diff input new").stdout,
-        &["gone 7.00 µs - -7.00 µs gone", "added - 20.0 µs +20.0 µs new"],
+        &["gone 7.00 µs - -13.3 µs gone", "added - 20.0 µs +20.0 µs new"],
     );
     assert!(
         folder
@@ -85,4 +85,13 @@ fn reports_put_the_time_beside_the_code() {
         &["filter 9.00 µs 6.00 µs -33.3% -3.00 µs code, -25% instructions run", "passed: no slowdown of more than 0%"],
     );
     assert!(text.contains("spill bytes") && text.contains("236 → 0"), "{text}");
+}
+
+#[test]
+fn the_gate_does_not_depend_on_how_many_steps_were_recorded() {
+    let steps = |count, name, time| trace(&[("same", 1, 100), (name, 1, time)].repeat(count));
+    let status = |old: Vec<u8>, new: Vec<u8>| both(&old, &new).run("diff input new --max-slowdown 5").status;
+    assert_eq!(status(steps(20, "old", 100), steps(2, "new", 500)), 1);
+    assert_eq!(status(steps(2, "old", 100), steps(20, "new", 100)), 0);
+    assert_eq!(status(trace(&[("a", 1, 100), ("a", 1, 100)]), trace(&[("b", 1, 100)])), 2);
 }

@@ -75,9 +75,13 @@ fn each_copy_without_a_kernel_beside_it_has_one_cause() {
             400_000,
             "1 HtoD copy (4.00 MB at 10.0 GB/s) of pageable memory blocked the host in cudaMemcpy"
         ],
-        ["pageable-copy", 300_000, "1 DtoH copy (3.00 MB at 10.0 GB/s) of pageable memory had no kernel beside it"],
-        ["no-overlap", 200_000, "1 HtoD copy (5.00 MB at 20.0 GB/s) had no kernel beside it"],
-        ["no-overlap", 100_000, "1 NCCL kernel had no other kernel beside it"],
+        [
+            "pageable-copy",
+            300_000,
+            "1 DtoH copy (3.00 MB at 10.0 GB/s) of pageable memory had no kernel beside it for that time"
+        ],
+        ["no-overlap", 200_000, "1 HtoD copy (5.00 MB at 20.0 GB/s) had no kernel beside it for that time"],
+        ["no-overlap", 100_000, "1 NCCL kernel had no other kernel beside it for that time"],
     ]);
     assert_eq!(findings(&trace), expected);
 }

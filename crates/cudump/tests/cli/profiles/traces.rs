@@ -153,3 +153,33 @@ fn events_are_whole_across_the_ends_of_the_buffer() {
     }
     assert_eq!(rows(&summary(&trace.bytes(), "")["kernels"], "calls total_ns"), json!([[2997, 8_991_000], [2, 6000]]));
 }
+
+#[test]
+fn a_range_counts_its_work_once_and_whenever_that_runs() {
+    let mut trace = Trace::default();
+    trace.host("user_annotation", "step", 0, 100).host("user_annotation", "step", 10, 50).launch(
+        "k",
+        20,
+        [1000, 300],
+        1,
+    );
+    for options in ["", "--to 200us"] {
+        assert_eq!(
+            rows(&summary(&trace.bytes(), options)["ranges"], "calls total_ns gpu_ns"),
+            json!([[1, 100_000, 300_000]])
+        );
+    }
+    assert_eq!(
+        rows(&summary(&trace.bytes(), "--from 1.1ms --to 1.2ms")["gpus"], "busy_ns idle_ns"),
+        json!([[100_000, 0]])
+    );
+    Folder::with_input(&trace.bytes()).run("profile input --from 2s --to 1s").error(&["ends before it starts"]);
+}
+
+#[test]
+fn lost_events_are_no_idle_time() {
+    let input = training().bytes();
+    let output = Folder::with_input(&input[..input.len() - 30]).run("profile input --json").error(&["truncated"]);
+    let answer: serde_json::Value = serde_json::from_str(&output).unwrap();
+    assert!(answer["kernels"][0]["calls"].is_u64() && answer["gpus"][0]["idle_ns"].is_null());
+}
