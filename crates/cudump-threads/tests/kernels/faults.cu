@@ -270,7 +270,7 @@ PAIR(ragged_tail) {
         sums[T] += in[i];
         __syncthreads();
     }
-    if (T == 0) out[0] = sums[1] + sums[127];
+    out[T] = sums[127 - T];
 }
 
 PAIR(continues) {
