@@ -33,8 +33,28 @@ impl Paths {
         let shorten =
             |text: String, (path, name): &(String, String)| text.replace(path.trim_end_matches(['/', '\\']), name);
         let text = self.inputs.iter().fold(text.to_owned(), shorten);
-        let words = text.split_inclusive(|character: char| character.is_whitespace() || "\"'(<[=,".contains(character));
-        words.map(|word| if is_rooted(word) { last_part(word) } else { word }).collect()
+        let words =
+            text.split_inclusive(|character: char| character.is_whitespace() || "\"'`(<[{=,;|".contains(character));
+        // Where a path started that may go on after a space in a folder's name.
+        let (mut shortened, mut open) = (String::new(), None);
+        for word in words {
+            let after_label = word.split_once(':').map(|(_, rest)| rest).filter(|rest| is_rooted(rest));
+            let rest = match (Some(word).filter(|word| is_rooted(word)).or(after_label), open) {
+                (Some(path), _) => {
+                    shortened.push_str(&word[..word.len() - path.len()]);
+                    open = Some(shortened.len());
+                    last_part(path)
+                }
+                (None, Some(start)) if word.contains(['/', '\\']) => {
+                    shortened.truncate(start);
+                    last_part(word)
+                }
+                _ => word,
+            };
+            shortened.push_str(rest);
+            open = open.filter(|_| rest.ends_with(' ') && !rest.contains('.'));
+        }
+        shortened
     }
 }
 
@@ -47,7 +67,7 @@ fn is_rooted(word: &str) -> bool {
     match word.as_bytes() {
         [b'/', next, rest @ ..] => (next.is_ascii_alphanumeric() || b"._".contains(next)) && rest.contains(&b'/'),
         [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
-        _ => ["./", "../", "~/", ".\\", "..\\", "\\\\"].iter().any(|start| word.starts_with(start)),
+        _ => ["///", "./", "../", "~/", ".\\", "..\\", "\\\\"].iter().any(|start| word.starts_with(start)),
     }
 }
 
@@ -59,6 +79,8 @@ fn only_folders_are_left_out() {
         ("build/me/model.whl: lib/_C.so", "model.whl: lib/_C.so"),
         (r#"&"/home/me/k.cu", C:\me\k.cu and ../me/k.cu"#, r#"&"k.cu", k.cu and k.cu"#),
         ("/home/me/train.py(12): step", "train.py(12): step"),
+        ("load:/home/me/a.pt file:///home/me/b.pt {/home/me/c} `/home/me/d`", "load:a.pt file:b.pt {c} `d`"),
+        ("in /home/me/My Big Secret/src/c.py and/or", "in c.py and/or"),
         ("// R11 / 10 /* attention/qkv */", "// R11 / 10 /* attention/qkv */"),
     ] {
         assert_eq!(paths.text(text), expected);

@@ -99,3 +99,16 @@ fn samples_are_heat_beside_source_and_code() {
     browser.wait_for_text(CURRENT, "75.0%");
     assert!(browser.texts(CURRENT)[0].starts_with("75.0% 0130 "));
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn each_of_two_reports_leads_to_its_own_code() {
+    let took = |nanoseconds| report(SHAPES, None, &[Measured::new("_Z6nestedPfPdii", nanoseconds)]);
+    let folder = Folder::with_input(&took(5000.0));
+    fs::write(folder.path("quicker"), took(3000.0)).unwrap();
+    let mut browser = open_report(&folder, "quicker");
+    browser.wait_for("#kernel-times a:not([href*='copy='])");
+    browser.wait_for_text("#panels h2", "in all 2 profiles together");
+    browser.value("location.hash = 'profile=1'");
+    browser.wait_for("#kernel-times a[href*='copy=2']");
+}

@@ -64,9 +64,12 @@ export class Catalog extends EventTarget {
     return pick();
   }
 
-  /** The code of one of the profile's kernels. @param {number} number */
-  ranAs(number) {
-    const candidates = this.kernels.filter((kernel) => kernel.profiled?.[0] === number);
+  /** The code of one of the profile's kernels: that which the file holds itself, if it does.
+   * @param {number} number @param {string} file */
+  ranAs(number, file) {
+    const all = this.kernels.filter((kernel) => kernel.profiled?.[0] === number);
+    const own = all.filter((kernel) => kernel.file === file);
+    const candidates = own.length > 0 ? own : all;
     return candidates.sort((a, b) => (b.profiled?.[1] ?? 0) - (a.profiled?.[1] ?? 0)).at(0);
   }
 

@@ -139,12 +139,15 @@ export async function changeScreen({ changed, titles, inputs }, number) {
   const { kernel, old, figures, growth, mix, has_code } = changed[number];
   const lines = has_code ? await loadPart("change", number) : [];
   const [isRenamed, isRetargeted] = [old.id !== kernel.id, old.target !== kernel.target];
+  // The folders that told them apart may have been left out.
+  const files =
+    inputs[0] === inputs[1] && !isRenamed && !isRetargeted ? [`OLD/${inputs[0]}`, `NEW/${inputs[1]}`] : inputs;
   const sides = [old, kernel].map(
-    ({ short, target }, side) => `${inputs[side]}${isRenamed ? `, ${short}` : ""}, ${target}`,
+    ({ short, target }, side) => `${files[side]}${isRenamed ? `, ${short}` : ""}, ${target}`,
   );
   const view = lines.length > 0 && sideBySide(lines, sides);
   const options = `-k ${old.id} --arch ${old.target}${isRenamed ? ` --new-kernel ${kernel.id}` : ""}${isRetargeted ? ` --new-arch ${kernel.target}` : ""}`;
-  const command = commandToCopy(`cudump diff ${inputs.map(shellWord).join(" ")} ${options} -o diff.html`);
+  const command = commandToCopy(`cudump diff ${files.map(shellWord).join(" ")} ${options} -o diff.html`);
   const lack = has_code
     ? ["The instructions are the same."]
     : [element("p", {}, "This page does not have the code of this kernel."), command];

@@ -56,7 +56,7 @@ function kernelColumns(catalog) {
       ),
     isReport && figure("Findings", (kernel) => kernel.findings ?? -1, findings),
     figure("Registers", (kernel) => kernel.registers, registers),
-    figure("Shared B", (kernel) => kernel.shared),
+    figure("Shared B", (kernel) => kernel.shared + (kernel.dynamic_shared ?? 0)),
     figure(
       "Stack B",
       (kernel) => kernel.stack ?? Infinity,

@@ -31,7 +31,7 @@ export function titleBar(index, profile) {
 function describeCatalog({ kernels, index, isComplete, cubinsRead, errors, notes }) {
   const counted = (/** @type {(kernel: Kernel) => unknown} */ holds) => kernels.filter(holds).length;
   const totals =
-    `${count(kernels.length, "kernel")} over all targets: ${grouped(counted(spilledBytes))} with spills, ` +
+    `${count(kernels.length, "kernel")}, once for each target: ${grouped(counted(spilledBytes))} with spills, ` +
     `${grouped(counted((kernel) => kernel.tensor_cores.length))} on tensor cores, ${count(
       counted((kernel) => kernel.stub),
       "stub",

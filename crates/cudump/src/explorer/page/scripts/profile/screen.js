@@ -55,11 +55,13 @@ class ProfileScreen {
     );
     const errors = element("div");
     catalog.waitFor(() => undefined).then(() => fill(errors, [messageList(catalog.errors, "bad")]));
+    const { length } = catalog.index.profiles;
+    const scope = length > 1 ? `, in all ${length} profiles together` : "";
     const panels = element(
       "div",
       { id: "panels" },
-      element("section", {}, element("h2", {}, "Kernels by time"), this.kernelTimes()),
-      element("section", {}, element("h2", {}, "What to look at"), findings),
+      element("section", {}, element("h2", {}, `Kernels by time${scope}`), this.kernelTimes()),
+      element("section", {}, element("h2", {}, `What to look at${scope}`), findings),
     );
     const bar = element(
       "div",
@@ -80,7 +82,10 @@ class ProfileScreen {
   /** @param {number} number Among the profile's kernels. @param {number | null} address */
   async open(number, address = null) {
     if (number < 0) return;
-    const kernel = await this.catalog.waitFor(() => this.catalog.ranAs(number));
+    // A namesake from another profile may be read first.
+    const isAlone = this.catalog.index.profiles.length === 1;
+    await this.catalog.waitFor(() => (isAlone ? this.catalog.ranAs(number, this.title) : undefined));
+    const kernel = this.catalog.ranAs(number, this.title);
     const remedy = this.catalog.index.has_binaries
       ? "The binaries have no code for it that its GPU runs."
       : "The profile has no code for it. Give cudump its library too.";
@@ -141,7 +146,7 @@ class ProfileScreen {
     const name = (/** @type {number} */ at) =>
       button(kernels[at].short, () => this.spotlight(at), { class: "link", title: cut(kernels[at].name, 600) });
     const code = (/** @type {number} */ at) => {
-      const kernel = this.catalog.ranAs(at);
+      const kernel = this.catalog.ranAs(at, this.title);
       return kernel && link(placeOf(kernel), {}, kernels[at].samples ? "samples" : "code");
     };
     const table = new Table("kernel-times", [
