@@ -89,6 +89,14 @@ pub fn map<Part: Sync, Mapped: Send>(parts: &[Part], map: impl Fn(&Part) -> Mapp
     }
 }
 
+/// Runs `work` where [`map`] has all threads. Not for what consumes results while the pool still makes them.
+pub fn on_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match threads() {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
 /// Runs `work` with as much stack as the pool's threads have, whatever thread the caller is on.
 pub fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     thread::scope(|scope| match thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, &work) {

@@ -17,6 +17,7 @@ const LONGEST_WHOLE_TERM: usize = 20;
 /// No name is cut to less, to make room for its arguments.
 const SHORTEST_STEM: usize = 14;
 const SHORTEST_DIFFERENCE: usize = 4;
+const FEWEST_FOR_THREADS: usize = 64;
 const LONGEST_TO_TYPE: usize = 28;
 
 /// The short names of some functions, each of which depends on the others.
@@ -60,6 +61,14 @@ struct Argument {
 impl ShortNames {
     pub fn new<'a>(mangled: impl IntoIterator<Item = &'a str>) -> Self {
         let mangled = Vec::from_iter(HashSet::from_iter(mangled));
+        if mangled.len() < FEWEST_FOR_THREADS {
+            Self::of_all(mangled)
+        } else {
+            ordered::on_pool(|| Self::of_all(mangled))
+        }
+    }
+
+    fn of_all(mangled: Vec<&str>) -> Self {
         let briefs = ordered::map(&mangled, |name| demangle_briefly(name).into_owned());
         let mut spellings = HashMap::<&str, usize>::default();
         briefs.iter().for_each(|brief| *spellings.entry(brief).or_default() += 1);
@@ -88,7 +97,7 @@ impl ShortNames {
             let (stem, differences) = (stem.unwrap_or(&outline.template).into(), differences.collect());
             ShortName { whole: outline.whole.clone(), simple: outline.simple.clone(), stem, differences }
         };
-        Self(mangled.into_iter().map(String::from).zip(outlines.iter().map(shorten)).collect())
+        Self(mangled.into_iter().map(String::from).zip(ordered::map(&outlines, shorten)).collect())
     }
 
     /// It must be one of those that were given.
