@@ -65,9 +65,10 @@ fn last_part(path: &str) -> &str {
 /// Other words with slashes are divisions, comments, members of packages or names of layers.
 fn is_rooted(word: &str) -> bool {
     match word.as_bytes() {
+        [b'/', b'/', b'/', ..] => true,
         [b'/', next, rest @ ..] => (next.is_ascii_alphanumeric() || b"._".contains(next)) && rest.contains(&b'/'),
         [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
-        _ => ["///", "./", "../", "~/", ".\\", "..\\", "\\\\"].iter().any(|start| word.starts_with(start)),
+        _ => ["./", "../", "~/", ".\\", "..\\", "\\\\"].iter().any(|start| word.starts_with(start)),
     }
 }
 
