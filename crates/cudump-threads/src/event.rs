@@ -129,7 +129,7 @@ pub struct Absence {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum AbsenceKind {
     /// They pass the barrier by, go on with the code after it, and exit.
-    SkipsBarrier { uses_shared: bool },
+    SkipsBarrier { uses_shared: bool, has_barrier_ahead: bool },
     /// They pass it by, and wait at another.
     WaitsAtLaterBarrier,
     /// Lanes of one warp wait at different barrier instructions.

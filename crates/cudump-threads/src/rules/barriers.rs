@@ -51,12 +51,16 @@ fn examine(inspection: &mut Inspection<'_>, absence: &Absence, time: usize, is_o
             false
         }
         // Unless the two sides share memory, it looks like an early return whose last store the compiler has merged.
-        AbsenceKind::SkipsBarrier { uses_shared } => {
+        AbsenceKind::SkipsBarrier { uses_shared, has_barrier_ahead } => {
             let algebra = &*inspection.algebra;
             let has_met = |event: &Event| matches!(event, Event::Meeting(meeting) if matches!(meeting.party, Party::Block) && algebra.must(meeting.active).contains(other));
             let since = &inspection.events[earlier.iter().rposition(has_met).unwrap_or(0)..];
             let is_fault =
                 uses_shared && may_exchange(algebra, since, [present, absent].map(|side| *algebra.may(side)));
+            // In a loop, a thread that may come to a barrier again has not returned, as with `continue`.
+            let is_here = |event: &&Event| matches!(event, Event::Meeting(meeting) if meeting.place == place);
+            let recurs = || is_any_turn || inspection.events.iter().filter(is_here).nth(1).is_some();
+            let is_fault = is_fault || (uses_shared && has_barrier_ahead && recurs());
             inspection.algebra.spend(since.len());
             is_fault
         }

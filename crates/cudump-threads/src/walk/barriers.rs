@@ -333,7 +333,9 @@ impl<'a> Walker<'a> {
                     (AbsenceKind::WaitsAtLaterBarrier, self.algebra.and(other.group.active, passed), Some(other.place))
                 }
                 None => {
-                    (AbsenceKind::SkipsBarrier { uses_shared: future.has_any(Future::SHARED) }, passed, Some(place))
+                    let [uses_shared, has_barrier_ahead] =
+                        [Future::SHARED, Future::BARRIER].map(|kind| future.has_any(kind));
+                    (AbsenceKind::SkipsBarrier { uses_shared, has_barrier_ahead }, passed, Some(place))
                 }
             },
             (Some((passed, place, _)), _) => match self.operation_after(&wait.group) {
