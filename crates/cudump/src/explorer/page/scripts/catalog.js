@@ -68,7 +68,7 @@ export class Catalog extends EventTarget {
    * @param {number} number @param {string} file */
   ranAs(number, file) {
     const all = this.kernels.filter((kernel) => kernel.profiled?.[0] === number);
-    const own = all.filter((kernel) => kernel.file === file);
+    const own = all.filter((kernel) => kernel.file.startsWith(`${file}: `));
     const candidates = own.length > 0 ? own : all;
     return candidates.sort((a, b) => (b.profiled?.[1] ?? 0) - (a.profiled?.[1] ?? 0)).at(0);
   }
