@@ -203,17 +203,19 @@ fn tuning() -> Result<()> {
     Ok(())
 }
 
-/// The walk-through of `advise`, and kernels with planted problems.
+/// The samples of `advise` and `check`, and kernels with planted problems.
 fn advice() -> Result<()> {
     let (samples, tests) = (workspace_root().join("samples"), workspace_root().join(TESTS).join("advise"));
     let folder = workspace_root().join("target/sample");
     fs::create_dir_all(&folder)?;
-    for (home, name, target) in [(&samples, "matmul", "80"), (&tests, "planted", "90"), (&tests, "roles", "90a")] {
+    let builds =
+        [(&samples, "matmul", "80"), (&samples, "race", "80"), (&tests, "planted", "90"), (&tests, "roles", "90a")];
+    for (home, name, target) in builds {
         let source = folder.join(format!("{name}.cu"));
         fs::copy(home.join(format!("{name}.cu")), &source)?;
         with_lines(&source, target, false, &home.join(format!("{name}.cubin")))?;
     }
-    println!("wrote samples/matmul.cubin, and the cubins in {TESTS}/advise");
+    println!("wrote samples/matmul.cubin, samples/race.cubin, and the cubins in {TESTS}/advise");
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Derives and checks instruction-set descriptions from what nvdisasm prints. docs/instruction-sets.md has the method.
+//! Derives and checks instruction-set descriptions from what nvdisasm prints, as docs/adding-instructions.md tells.
 
 mod accesses;
 mod base;
