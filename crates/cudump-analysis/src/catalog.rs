@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cudump_binary::{
-    Annotation, Attribute, AttributeId, Cubin, Fault, Relocation, SectionKind, Step, Symbol, SymbolKind,
+    Annotation, Attribute, AttributeId, Cubin, Fault, Relocation, SectionKind, Step, Symbol, SymbolKind, constant_bank,
+    words,
 };
 
 use crate::launch::Launch;
-use crate::words;
 
 /// In the top bits of `st_other`: the variable is in shared memory.
 const IN_SHARED_MEMORY: u8 = 2;
@@ -146,7 +146,7 @@ impl<'a> Catalog<'a> {
 
     /// The number of the bank that a section of constants is.
     pub fn constant_bank(&self, section: usize) -> Option<u32> {
-        bank_of(self, section).map(|(bank, _)| bank)
+        constant_bank(self.cubin.section_name(section)).map(|(bank, _)| bank)
     }
 
     pub fn is_linked(&self) -> bool {
@@ -180,7 +180,8 @@ impl<'a> Catalog<'a> {
         let (cubin, is_mercury) = (self.cubin, self.is_mercury(index));
         let section = &cubin.sections()[index];
         // Bank 0 has the parameters.
-        let is_own_constants = bank_of(self, index).is_some_and(|(bank, owner)| bank != 0 && !owner.is_empty());
+        let is_own_constants =
+            constant_bank(cubin.section_name(index)).is_some_and(|(bank, owner)| bank != 0 && !owner.is_empty());
         let Some(owner) = self.sections.get_mut(section.info as usize).filter(|_| !is_mercury) else { return Ok(()) };
         match section.kind {
             SectionKind::INFO if section.info == 0 => {
@@ -244,10 +245,4 @@ impl SectionFacts {
         let position = |address| self.relocations.partition_point(|relocation| relocation.offset < address);
         &self.relocations[position(addresses.start)..position(addresses.end.max(addresses.start))]
     }
-}
-
-/// The 2 and the `k` of `.nv.constant2.k`.
-pub(super) fn bank_of<'a>(catalog: &Catalog<'a>, section: usize) -> Option<(u32, &'a [u8])> {
-    let mut parts = catalog.cubin.section_name(section).strip_prefix(b".nv.constant")?.splitn(2, |&byte| byte == b'.');
-    Some((std::str::from_utf8(parts.next()?).ok()?.parse().ok()?, parts.next().unwrap_or_default()))
 }

@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use cudump_binary::{Symbol, SymbolKind};
+use cudump_binary::{Symbol, SymbolKind, constant_bank};
 use cudump_sass::{Operand, OperandKind, Value};
 
 use crate::Catalog;
-use crate::catalog::bank_of;
 
 /// What the driver puts before the parameters, as seen in code that reads each of PTX's special registers.
 struct DriverLayout {
@@ -129,13 +128,18 @@ impl ConstantOperand {
 impl<'a> Banks<'a> {
     pub fn new(catalog: &'a Catalog<'a>) -> Self {
         let shared = (0..catalog.sections.len()).filter_map(|section| {
-            let (bank, _) = bank_of(catalog, section).filter(|(_, owner)| owner.is_empty())?;
+            let (bank, _) = constant_bank(catalog.cubin.section_name(section)).filter(|(_, owner)| owner.is_empty())?;
             let symbols = catalog.sections[section].symbols.iter().map(|&index| &catalog.symbols[index]);
             let mut variables: Vec<_> = symbols.filter(|symbol| symbol.kind != SymbolKind::SECTION).collect();
             variables.sort_by_key(|symbol| (symbol.value, symbol.size));
             Some((bank, section, variables))
         });
         Self { catalog, shared: shared.take(32).collect() }
+    }
+
+    /// Each with the number of its bank before it.
+    pub fn shared_sections(&self) -> impl Iterator<Item = (u32, usize)> {
+        self.shared.iter().map(|&(bank, section, _)| (bank, section))
     }
 
     /// For an operand in this section of code.
@@ -148,9 +152,7 @@ impl<'a> Banks<'a> {
             let of_driver = || of_driver().filter(|_| !is_indexed).map(|(_, name)| Constant::Driver(name));
             return self.parameter(section, offset).or_else(of_driver);
         }
-        let own = catalog.sections[section]
-            .own_constants
-            .filter(|&own| bank_of(catalog, own).is_some_and(|own| own.0 == bank));
+        let own = catalog.sections[section].own_constants.filter(|&own| catalog.constant_bank(own) == Some(bank));
         let shared = self.shared.iter().find(|shared| shared.0 == bank);
         let holder = own.or(shared.map(|shared| shared.1))?;
         let relocations = catalog.sections[holder].relocations_in(offset.saturating_sub(4)..offset.saturating_add(1));

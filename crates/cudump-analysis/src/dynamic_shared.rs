@@ -15,13 +15,29 @@ const ALIGNMENT: u64 = 16;
 const MAX_OFFSET: u64 = 1 << 19;
 /// Tesla keeps parameters in shared memory, and its text cubins have no alignments.
 const FIRST_WITH_PADDING: u32 = 20;
+/// From here on, linking puts the driver's part at the start of a kernel's section of shared memory.
+const FIRST_WITH_RESERVE: u32 = 90;
+const RESERVED: u64 = 1024;
 
-/// A linked kernel's section of shared memory, in bytes.
+/// A kernel's section of shared memory, in bytes.
 #[derive(Clone, Copy)]
 pub struct StaticShared {
     /// The driver's part, which comes first.
     pub reserved: u64,
     pub size: u64,
+}
+
+impl StaticShared {
+    pub fn of(catalog: &Catalog<'_>, section: usize) -> Self {
+        let reserved = if catalog.is_linked() { shared_base(catalog.cubin.header_target().number) } else { 0 };
+        let whole = catalog.sections[section].shared_memory.map_or(0, |shared| catalog.cubin.sections()[shared].size);
+        Self { reserved, size: whole.saturating_sub(reserved) }
+    }
+}
+
+/// The address of a linked kernel's first shared variable.
+pub fn shared_base(architecture: u32) -> u64 {
+    if architecture >= FIRST_WITH_RESERVE { RESERVED } else { 0 }
 }
 
 /// Whether an instruction of this class can have an address in shared memory.
@@ -30,13 +46,8 @@ pub fn may_reach_shared(class: Class) -> bool {
 }
 
 /// For a linked kernel whose code, or that of its callees, has an instruction that [`may_reach_shared`].
-pub fn may_use_dynamic_shared(
-    set: &'static InstructionSet,
-    catalog: &Catalog<'_>,
-    section: usize,
-    fixed: StaticShared,
-) -> bool {
-    let facts = &catalog.sections[section];
+pub fn may_use_dynamic_shared(set: &'static InstructionSet, catalog: &Catalog<'_>, section: usize) -> bool {
+    let (facts, fixed) = (&catalog.sections[section], StaticShared::of(catalog, section));
     if catalog.cubin.header_target().number < FIRST_WITH_PADDING {
         return true;
     }

@@ -4,9 +4,10 @@
 
 use std::collections::HashSet;
 
+use cudump_binary::words;
 use cudump_sass::{Instruction, OperandKind, Operation, Value};
 
-use crate::{Catalog, Code, Evidence, JumpKind, words};
+use crate::{Catalog, Code, Evidence, JumpKind};
 
 /// How far before a branch the load of its target is looked for.
 const REACH: usize = 32;

@@ -3,10 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use cudump_binary::{AttributeId, Cubin, SectionKind, SymbolKind};
+use cudump_binary::{AttributeId, Cubin, SectionKind, SymbolKind, words};
 use cudump_sass::{Class, Flow, InstructionSet, Operation};
-
-use crate::words;
 
 /// Enough to print a message from one thread.
 const MAX_CODE_SIZE: usize = 2048;

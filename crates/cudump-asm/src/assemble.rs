@@ -118,7 +118,7 @@ impl Source {
         }
         editor.cover_new_calls();
         editor.store_attributes()?;
-        let Editor { mut draft, mut warnings, .. } = editor;
+        let Editor { mut draft, mut warnings, traps, .. } = editor;
         if !movements.is_empty() {
             debug::follow(&Edits { study: &study, movements: &movements }, &mut draft)?;
         }
@@ -130,7 +130,8 @@ impl Source {
                 cubin = draft.write()?;
             }
         }
-        let findings = scheduling::settle(self, &mut cubin, &changed)?;
+        let mut findings = scheduling::settle(self, &mut cubin, &changed)?;
+        findings.hazards.extend(traps);
         if !findings.hazards.is_empty() && !options.allow_hazards {
             return Err(Error::Hazards(self.located(findings.hazards)));
         }

@@ -3,8 +3,6 @@
 use cudump_analysis::{Catalog, Code, StaticShared, may_reach_shared, may_use_dynamic_shared};
 use cudump_binary::{AttributeId, Cubin, DraftAttribute};
 
-/// From sm_90 on, a linked kernel's shared memory starts with this much for the system.
-const RESERVED_SHARED: u64 = 1024;
 const RELOCATABLE: u16 = 1;
 
 /// The directives that give the x, y and z of a launch.
@@ -40,7 +38,6 @@ pub struct ParameterPlace {
 impl Resources {
     pub fn of(catalog: &Catalog<'_>, section: usize, attributes: &[DraftAttribute]) -> Self {
         let facts = &catalog.sections[section];
-        let shared = facts.shared_memory.map_or(0, |shared| catalog.cubin.sections()[shared].size);
         let shape = |(_, id): (&str, AttributeId)| {
             let words: Vec<_> = attributes.iter().find(|attribute| attribute.id == id)?.view().words().collect();
             words.try_into().ok()
@@ -49,7 +46,7 @@ impl Resources {
         Self {
             registers: Some(facts.registers as u32),
             barriers: Some(facts.launch.barriers),
-            shared: Some(shared.saturating_sub(reserved_shared(catalog.cubin))),
+            shared: Some(StaticShared::of(catalog, section).size),
             has_dynamic_shared: false,
             stack: Some(facts.frame_size),
             shapes: SHAPES.map(shape),
@@ -75,26 +72,14 @@ impl ParameterPlace {
 /// For a kernel. Until it is linked, a relocation has the address.
 pub fn may_have_dynamic_shared(catalog: &Catalog<'_>, section: usize, code: &Code<'_>) -> bool {
     let facts = &catalog.sections[section];
-    let Some(shared) = facts.shared_memory.filter(|_| !is_relocatable(catalog.cubin)) else { return false };
-    let reserved = reserved_shared(catalog.cubin);
-    let fixed = StaticShared { reserved, size: catalog.cubin.sections()[shared].size.saturating_sub(reserved) };
     let mut all = code.decoded(0..code.slots.len());
-    (facts.makes_calls || all.any(|(_, instruction)| may_reach_shared(instruction.class())))
-        && may_use_dynamic_shared(code.set, catalog, section, fixed)
+    (facts.shared_memory.is_some() && catalog.is_linked())
+        && (facts.makes_calls || all.any(|(_, instruction)| may_reach_shared(instruction.class())))
+        && may_use_dynamic_shared(code.set, catalog, section)
 }
 
 pub fn is_relocatable(cubin: &Cubin<'_>) -> bool {
     cubin.file_type() == RELOCATABLE
-}
-
-/// What the size of a section of shared memory has beyond its variables.
-pub fn reserved_shared(cubin: &Cubin<'_>) -> u64 {
-    if is_relocatable(cubin) { 0 } else { shared_base(cubin.header_target().number) }
-}
-
-/// The address of a kernel's first shared variable.
-pub fn shared_base(architecture: u32) -> u64 {
-    if architecture >= 90 { RESERVED_SHARED } else { 0 }
 }
 
 /// Where the parameters start in constant bank 0. Tesla has them in shared memory.

@@ -34,8 +34,7 @@ pub struct StudiedFunction<'a> {
 impl<'a> Study<'a> {
     pub fn new(cubin: &'a Cubin<'a>) -> Result<Self, Fault> {
         let target = cubin.target();
-        let unknown = || Fault::unsupported(format_args!("cudump cannot assemble code for {target}"));
-        let set = InstructionSet::for_sm(target.number).ok_or_else(unknown)?;
+        let set = InstructionSet::for_sm(target.number).ok_or_else(|| Fault::cannot_assemble(target))?;
         let mut catalog = Catalog::new(cubin)?;
         // What could not be read may hold addresses.
         if let Some(fault) = catalog.damage.pop() {

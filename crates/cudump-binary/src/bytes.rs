@@ -31,6 +31,11 @@ pub(crate) fn records<T: Pod>(data: &[u8]) -> &[T] {
     object::pod::slice_from_bytes(data, data.len() / size_of::<T>()).map_or(&[], |(records, _)| records)
 }
 
+/// As many whole little-endian words as `data` holds.
+pub fn words(data: &[u8]) -> impl ExactSizeIterator<Item = u32> {
+    data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
+}
+
 pub(crate) fn until_nul(text: &[u8]) -> &[u8] {
     memchr::memchr(0, text).map_or(text, |end| &text[..end])
 }

@@ -1,6 +1,7 @@
 use std::fmt;
 
 use crate::location::{Step, write_steps};
+use crate::target::Target;
 
 /// Why a file, or a part of it, cannot be read or written. The message starts with the path through the containers.
 ///
@@ -94,6 +95,14 @@ impl Fault {
         Self::new(FaultKind::Unsupported, &cause)
     }
 
+    pub fn cannot_disassemble(target: Target) -> Self {
+        Self::unsupported(format_args!("cudump cannot disassemble code for {target}"))
+    }
+
+    pub fn cannot_assemble(target: Target) -> Self {
+        Self::unsupported(format_args!("cudump cannot assemble code for {target}"))
+    }
+
     pub fn over_limit(cause: impl fmt::Display) -> Self {
         Self::new(FaultKind::OverLimit, &cause)
     }
@@ -115,6 +124,12 @@ impl Fault {
     pub fn within(mut self, place: impl Into<Vec<Step>>) -> Self {
         self.0.place.splice(..0, place.into());
         self
+    }
+
+    /// Puts a file on disk in front of its place.
+    #[must_use]
+    pub fn in_file(self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.within([Step::File(path.into())])
     }
 
     /// Puts words in front of its cause, such as the part of a container that was being read.

@@ -54,10 +54,11 @@ pub use target::{Target, Variant};
 // These serve cudump's commands, and may change in any release.
 #[doc(hidden)]
 pub use {
+    bytes::words,
     cubin::{Abi, Note, Section, SectionKind, Symbol, SymbolKind, TextCubin},
     cubin::{Annotation, Attribute, AttributeField, AttributeFormat, AttributeId, AttributeLayout, FieldKind},
     cubin::{CubinDraft, DraftAttribute, DraftHeader, DraftSection, DraftSegment, DraftSymbol},
-    cubin::{IndirectBranch, MbarrierUse, Parameter},
+    cubin::{IndirectBranch, MbarrierUse, Parameter, constant_bank},
     cubin::{RelocatedValue, Relocation, RelocationEffect, RelocationKind, ValuePart},
     fatbin::HostSystem,
     host::{Container, Embedded, Holdings, HostSection, HostSectionKind, Registration, WRAPPER_SECTION},

@@ -118,11 +118,18 @@ impl InstructionSet {
         self.decode_as(self.form_of(word), word, address).ok_or(UnknownWord)
     }
 
+    /// The bits that lead to a word's form.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn opcode_of(&self, word: u128) -> u32 {
+        self.opcode.get(word)
+    }
+
     /// The first half of decoding, for those who come back to a word.
     #[inline(always)]
     #[doc(hidden)]
     pub fn form_of(&self, word: u128) -> FormNumber {
-        let opcode = (self.starts + self.opcode.get(word)) as usize;
+        let opcode = (self.starts + self.opcode_of(word)) as usize;
         let candidates = &CANDIDATES[self.candidates as usize..][STARTS[opcode].into()..STARTS[opcode + 1].into()];
         let fits = |form: &Form| form.pattern.matches(word) && !form.exceptions.any_pattern_matches(word);
         FormNumber(candidates.iter().copied().find(|&number| fits(&FORMS[usize::from(number)])).unwrap_or(u16::MAX))

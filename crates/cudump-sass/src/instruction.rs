@@ -27,6 +27,7 @@ pub struct Guard {
 
 impl Instruction {
     /// What it does, whatever its modifiers and operands.
+    #[inline]
     pub fn operation(&self) -> Operation {
         self.details().operation
     }
@@ -50,11 +51,14 @@ impl Instruction {
     pub fn modifiers(&self) -> impl Iterator<Item = &'static str> + use<> {
         let text = |part| if let Part::Text(spelling) = part { spelling.as_str() } else { "" };
         Parts::shown(self.details().modifiers, self.word)
-            .flat_map(move |part| text(part).split('.'))
+            .map(text)
+            .filter(|text| !text.is_empty())
+            .flat_map(|text| text.split(['.']))
             .filter(|name| !name.is_empty())
     }
 
     /// The guard, or nothing for an instruction that always runs.
+    #[inline]
     pub fn guard(&self) -> Option<Guard> {
         let bits = self.set.guard.get(self.word) as u8;
         let (number, negated) = (bits & 7, bits > 7);
@@ -97,6 +101,7 @@ impl Instruction {
         self.word & self.unprinted_mask()
     }
 
+    #[inline]
     pub(crate) fn details(&self) -> &'static Details {
         &DETAILS[usize::from(self.form.details)]
     }

@@ -17,11 +17,13 @@ pub struct Access {
 
 impl Instruction {
     /// The kind of work that it is.
+    #[inline]
     pub fn class(&self) -> Class {
         self.details().class
     }
 
     /// How it changes control flow.
+    #[inline]
     pub fn flow(&self) -> Flow {
         let details = self.details();
         if details.flows_when.any_pattern_matches(self.word) { details.flow } else { Flow::Next }

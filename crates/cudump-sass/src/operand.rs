@@ -50,14 +50,24 @@ pub enum Value {
 impl Operand {
     /// What the operand refers to.
     pub fn kind(&self) -> OperandKind {
-        let bracketed = self.texts().find_map(|text| text.split_once('['));
-        match (bracketed.map(|(space, _)| space.trim_matches(['-', '~', '|', ' '])), self.values().next()) {
-            (Some("c" | "cx"), _) => OperandKind::Constant,
-            (Some(_), _) => OperandKind::Address,
-            (None, Some(Value::Register(_))) => OperandKind::Register,
-            (None, Some(Value::Target(_))) => OperandKind::Target,
-            (None, Some(Value::Integer(_) | Value::Float(_))) => OperandKind::Immediate,
-            (None, None) => OperandKind::Name,
+        let mut first = None;
+        for part in Parts::complete(self.steps, self.word) {
+            match part {
+                Part::Number(number) => first = first.or(Some(number.kind)),
+                Part::Text(text) => {
+                    let Some(bracket) = text.as_bytes().iter().position(|&byte| byte == b'[') else { continue };
+                    return match text.as_str()[..bracket].trim_matches(['-', '~', '|', ' ']) {
+                        "c" | "cx" => OperandKind::Constant,
+                        _ => OperandKind::Address,
+                    };
+                }
+            }
+        }
+        match first {
+            Some(Kind::Register(..)) => OperandKind::Register,
+            Some(Kind::Target) => OperandKind::Target,
+            Some(Kind::Signed | Kind::Unsigned | Kind::Float(_)) => OperandKind::Immediate,
+            None => OperandKind::Name,
         }
     }
 
@@ -72,7 +82,7 @@ impl Operand {
 
     /// Whether a listing shows it. One with its default value, such as an unused `PT`, is often left out.
     pub fn is_shown(&self) -> bool {
-        Parts::shown(self.steps, self.word).any(|part| !matches!(part, Part::Text(text) if text.as_str().is_empty()))
+        Parts::shown(self.steps, self.word).any(|part| !matches!(part, Part::Text(text) if text.as_bytes().is_empty()))
     }
 
     /// Whether it has a `-` that is not part of a number.
@@ -87,12 +97,13 @@ impl Operand {
 
     /// Whether it stands between `|` and `|`.
     pub fn is_absolute(&self) -> bool {
-        self.texts().any(|text| text.contains('|'))
+        self.texts().any(|text| text.bytes().any(|byte| byte == b'|'))
     }
 
     /// What follows its registers, without the dots: `reuse`, `H0_H0`, `64`, `X4` and the like.
     pub fn suffixes(&self) -> impl Iterator<Item = &'static str> + use<> {
         let texts = (self.kind() != OperandKind::Name).then(|| self.texts()).into_iter().flatten();
+        let texts = texts.filter(|text| text.bytes().any(|byte| byte == b'.'));
         texts.flat_map(|text| text.split('.').skip(1)).filter_map(|rest| rest.split(['+', ']', '|']).next())
     }
 
@@ -127,12 +138,14 @@ impl Operand {
         })
     }
 
+    #[inline]
     fn value(&self, number: &Number) -> Value {
         Value::of(number, number.value(self.word, self.next))
     }
 }
 
 impl Value {
+    #[inline]
     pub(crate) fn of(number: &Number, value: i64) -> Self {
         match number.kind {
             Kind::Register(file, constant) => {
@@ -150,7 +163,10 @@ impl fmt::Display for Operand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Parts::shown(self.steps, self.word).try_for_each(|part| match part {
             Part::Text(spelling) => f.write_str(spelling.as_str()),
-            Part::Number(number) => f.write_str(&self.spell(number)),
+            Part::Number(number) => match self.value(number) {
+                Value::Register(register) => register.fmt(f),
+                _ => f.write_str(&self.spell(number)),
+            },
         })
     }
 }

@@ -230,6 +230,7 @@ impl Span {
 }
 
 impl Access {
+    #[inline]
     pub fn count(&self, word: u128) -> u8 {
         match Parts::shown(self.count, word).next() {
             Some(Part::Text(count)) => count.as_bytes().iter().fold(0, |value, digit| value * 10 + (digit - b'0')),
@@ -343,6 +344,7 @@ impl Number {
     }
 
     /// The register, and how many there are from it up to the constant one. That leaves none for `RZ` itself.
+    #[inline]
     pub fn register(&self, word: u128) -> Option<(Register, u8)> {
         let Kind::Register(file, constant) = self.kind else { return None };
         let (number, end) = (self.value(word, 0), i64::from(constant).min(255));
@@ -409,6 +411,7 @@ impl Parts {
     }
 
     /// The parts with nothing left out.
+    #[inline]
     pub fn complete(steps: Span, word: u128) -> Self {
         Self { abbreviate: false, ..Self::shown(steps, word) }
     }

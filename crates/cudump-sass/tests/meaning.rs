@@ -41,6 +41,7 @@ fn reads_follow_from_the_fields_in_rare_combinations_too() {
         (70, "TEX.SCR.B R0, R2, R4, R6, 0x0, 0x0, 0x0, 1D", "R4 R6"),
         (70, "TLD.SCR.B.LL R0, R2, R4, R6, 1D", "R4..R5 R6"),
         (70, "TLD4.SCR.R R0, R2, R4, 0x0, 0x0, 2D", "R4"),
+        (100, "TEX.LL.AOFFI R6, R4, R8, R10, UR4, 2D", "R8..R9 R10..R11 UR4..UR5"),
         (70, "P2R R0, PR, R2, R3", "R2 R3 PR"),
         (100, "UTMALDG.2D.GATHER4 [UR8], [UR4], UR20", "UR8..UR14 UR4..UR5 UR20"),
         (35, "TXD.B.AOFFI R0, R4, R8, 0x0, 2D, 0xf", "R4..R7 R8..R11"),
@@ -50,6 +51,21 @@ fn reads_follow_from_the_fields_in_rare_combinations_too() {
         let instruction = InstructionSet::for_sm(sm).unwrap().encode(text, 0).unwrap();
         assert_eq!(list(instruction.reads()), reads, "{text}");
     }
+}
+
+#[test]
+fn a_texture_fetch_writes_a_register_for_each_channel() {
+    for (mask, writes) in [("", "R6..R7 R4..R5"), (", 0x7", "R6 R4..R5")] {
+        let text = format!("TEX.LL R6, R4, R4, R0, UR4, 2D{mask}");
+        assert_eq!(list(InstructionSet::for_sm(100).unwrap().encode(&text, 0).unwrap().writes()), writes);
+    }
+}
+
+#[test]
+fn a_wide_swap_on_kepler_touches_pairs() {
+    let swap = InstructionSet::for_sm(35).unwrap().encode("ATOM.E.CAS.64 R0, [R2], R4, R6", 0).unwrap();
+    let read = Vec::from_iter(swap.reads().flat_map(|access| access.registers()).map(|register| register.number));
+    assert_eq!((list(swap.writes()), read), ("R0..R1".into(), vec![2, 3, 4, 5, 6, 7]));
 }
 
 #[test]

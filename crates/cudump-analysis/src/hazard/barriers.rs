@@ -38,8 +38,7 @@ struct Needs<'a> {
 }
 
 pub fn assign(code: &Code<'_>, program: &mut Program<'_>) -> Result<(), Hazard> {
-    let counted =
-        program.steps.iter().filter_map(|step| step.counted_wait).fold(0, |all, wait| all | 1 << wait.barrier);
+    let counted = program.counted_barriers();
     assign_to_commits(code, program, counted);
     let (mut is_first, mut includes_sources) = (true, false);
     while !program.is_exhausted() {

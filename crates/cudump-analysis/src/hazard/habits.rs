@@ -3,9 +3,8 @@
 use cudump_sass::{Operation, RegisterFile};
 
 use super::finding::{Habit, Unknown};
-use super::port::{Cause, Port, Storage};
 use super::program::Program;
-use super::step::{BARRIERS, Step};
+use super::step::Step;
 use super::timing::Timing;
 use crate::{Code, RegisterSet};
 
@@ -13,20 +12,17 @@ use crate::{Code, RegisterSet};
 const WAIT_REACH: usize = 256;
 
 pub fn first_departure(code: &Code<'_>, program: &Program<'_>, timing: &Timing) -> Option<Unknown> {
-    let counted = program.steps.iter().filter_map(|step| step.counted_wait).filter(|wait| wait.barrier < BARRIERS);
-    let counts_any = counted.clone().next().is_some();
-    let counted = counted.fold(0, |all, wait| all | 1 << wait.barrier);
+    let counted = program.counted_barriers();
     let departure = |(position, step): (usize, &Step)| {
         let class = program.class(step);
         let habit = if class.commits && is(code, position, Operation::LDGDEPBAR) {
             let is_missed =
-                step.raised() == 0 || (counts_any && step.raised() & counted == 0 && !is_awaited(program, position));
+                step.raised() == 0 || (counted != 0 && step.raised() & counted == 0 && !is_awaited(program, position));
             is_missed.then_some(Habit::CountedGroup)
         } else if class.completes {
             (!step.drains() && !is_awaited(program, position)).then_some(Habit::Awaited)
         } else if step.jump.is_some() || step.counted_wait.is_some() {
-            let cause = Cause { class: step.class, port: Port::Issue, storage: Storage::None };
-            let least = timing.between(cause, step.class, Port::Leave).safe;
+            let least = timing.least_stall(step.class);
             (step.cycles() < least).then_some(Habit::Stall(least))
         } else {
             None

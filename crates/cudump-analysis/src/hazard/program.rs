@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::classes::{Classes, TimingClass, UNKNOWN_CLASS};
 use super::paths::{Edges, Paths};
-use super::step::{Step, Touch};
+use super::step::{BARRIERS, Step, Touch};
 use crate::Code;
 
 /// Real code takes under a hundredth of this.
@@ -66,6 +66,12 @@ impl<'a> Program<'a> {
     pub fn spend(&self, work: usize) -> bool {
         self.work_left.set(self.work_left.get().saturating_sub(work));
         !self.is_exhausted()
+    }
+
+    /// The barriers that some `DEPBAR` counts on, as a mask.
+    pub fn counted_barriers(&self) -> u8 {
+        let waits = self.steps.iter().filter_map(|step| step.counted_wait).filter(|wait| wait.barrier < BARRIERS);
+        waits.fold(0, |all, wait| all | 1 << wait.barrier)
     }
 
     #[inline]

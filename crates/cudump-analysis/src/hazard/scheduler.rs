@@ -3,7 +3,6 @@
 use super::check::too_close;
 use super::distances::each_pair;
 use super::finding::{Hazard, HazardKind, Unknown};
-use super::port::{Cause, Port, Storage};
 use super::program::Program;
 use super::timing::Timing;
 use super::{barriers, double_spacing, reuse, stalls};
@@ -100,8 +99,7 @@ fn stall_at_ends(program: &mut Program<'_>, timing: &Timing) {
     for position in 0..program.steps.len() {
         let step = &program.steps[position];
         if step.is_open && program.edges(position).is_some_and(|edges| edges.targets.is_empty()) {
-            let cause = Cause { class: step.class, port: Port::Issue, storage: Storage::None };
-            let missing = timing.between(cause, step.class, Port::Leave).safe.saturating_sub(step.cycles());
+            let missing = timing.least_stall(step.class).saturating_sub(step.cycles());
             let fixes = stalls::lengthen(program, &[position], missing);
             stalls::apply(program, fixes.unwrap_or_default());
         }

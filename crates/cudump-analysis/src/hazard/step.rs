@@ -6,7 +6,7 @@ use cudump_sass::{Access, Instruction, Operation, Register, RegisterFile, Schedu
 
 use super::classes::TimingClass;
 use super::port::{ClassId, Port};
-use crate::{Effects, fourth_channel};
+use crate::Effects;
 
 /// Those that a control code can name.
 pub const BARRIERS: u8 = 6;
@@ -73,7 +73,6 @@ impl Step {
             mark_addend(&mut touches[start..], instruction, class);
         }
         instruction.writes().for_each(|access| add(touches, access, Port::Write, instruction));
-        touches.extend(fourth_channel(instruction).map(|first| Touch { first, count: 1, port: Port::Write }));
         if class.has_halves {
             split_pairs(touches, start);
         }

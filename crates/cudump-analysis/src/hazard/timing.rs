@@ -74,6 +74,11 @@ impl Timing {
         row.ports.iter().find(|own| own.0 == port).map_or(row.otherwise, |own| own.1[usize::from(class)])
     }
 
+    /// What the compiler gives an instruction of this class, whatever follows it.
+    pub fn least_stall(&self, class: ClassId) -> u8 {
+        self.between(Cause { class, port: Port::Issue, storage: Storage::None }, class, Port::Leave).safe
+    }
+
     /// The most that any later instruction needs.
     #[inline]
     pub fn most_after(&self, cause: Cause) -> Cycles {

@@ -260,3 +260,13 @@ fn a_fetch_of_four_channels_writes_four_registers() {
     assert_eq!(found(100, &lines("")), ["missing-wait 0 1 R7"]);
     assert_eq!(found(100, &lines(", 0x7")), [""; 0]);
 }
+
+/// ptxas starts Triton's matrix products so.
+#[test]
+fn a_uniform_vote_may_come_two_cycles_before_its_branch() {
+    for sm in [100, 103, 110] {
+        let unknown =
+            |stall| report(sm, &format!("VOTEU.ANY UP0, P0 | {stall}\n BRA.U UP0, 0x20 | 5\n EXIT | 5")).unknown;
+        assert_eq!([unknown(2).is_some(), unknown(1).is_some()], [false, true], "sm_{sm}");
+    }
+}

@@ -22,6 +22,7 @@ impl Editor<'_> {
                 false => new.extend(old.of(id).cloned()),
             }
         }
+        self.count_mbarriers(section, &old.all, &new);
         for id in BTreeSet::from_iter(old.all.iter().chain(&new).map(|mark| mark.id)).into_iter().map(AttributeId) {
             let (mut before, mut after): (Vec<_>, Vec<_>) =
                 (old.of(id).collect(), new.iter().filter(|mark| mark.id == id.0).collect());

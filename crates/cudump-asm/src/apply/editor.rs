@@ -17,6 +17,8 @@ pub struct Editor<'a> {
     pub draft: CubinDraft,
     pub mistakes: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
+    /// These are refused as hazards are.
+    pub traps: Vec<Diagnostic>,
     /// The sections of each caller and callee, in a linked cubin.
     pub new_calls: Vec<(usize, usize)>,
     /// Those that were opened for a change, by the section that they are about. 0 is the whole cubin.
@@ -25,8 +27,8 @@ pub struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub fn new(study: &'a Study<'a>, draft: CubinDraft) -> Self {
-        let (mistakes, warnings, new_calls, attributes) = Default::default();
-        Self { study, draft, mistakes, warnings, new_calls, attributes }
+        let (mistakes, warnings, traps, new_calls, attributes) = Default::default();
+        Self { study, draft, mistakes, warnings, traps, new_calls, attributes }
     }
 
     pub fn attributes(&mut self, owner: usize) -> &mut Vec<DraftAttribute> {

@@ -6,6 +6,7 @@ use cudump_sass::{Diagnostic, Flow};
 use foldhash::HashMap;
 
 use super::editor::Editor;
+use super::mbarriers;
 use crate::encode::Encoded;
 use crate::fingerprint::{Original, hash};
 use crate::movement::Movement;
@@ -34,6 +35,13 @@ impl Editor<'_> {
         let mut movement = Movement::new(old, code.places.clone(), &original.fingerprints, &code.fingerprints);
         movement.labelled = self.labelled_symbols(section, code, &movement.old);
         self.mistakes.extend(text.pins.iter().filter_map(|pin| broken(pin, text, &movement)));
+        // What the compiler wrote is not doubted.
+        let is_new = |position: usize| {
+            movement.sources[position].is_none_or(|source| original.fingerprints[source] != code.fingerprints[position])
+        };
+        if has_changed {
+            mbarriers::follow_addresses(set, &mut code.marks, &code.words, &code.places, is_new);
+        }
         self.marks(section, code, &movement, has_changed);
         self.relocations(section, code, &movement)?;
         self.tables(section, code);
@@ -41,13 +49,11 @@ impl Editor<'_> {
         self.resources(text, section, code, has_changed)?;
         if has_changed {
             self.mistakes.extend(self.open_end(text, code, &movement));
-            // What the compiler wrote is not doubted.
-            let is_new = |warning: &Diagnostic| {
-                let position = text.lines.partition_point(|line| line.span.end < warning.span.start);
-                movement.sources[position]
-                    .is_none_or(|source| original.fingerprints[source] != code.fingerprints[position])
+            let is_on_new_line = |diagnostic: &&Diagnostic| {
+                is_new(text.lines.partition_point(|line| line.span.end < diagnostic.span.start))
             };
-            self.warnings.extend(code.warnings.iter().filter(|warning| is_new(warning)).cloned());
+            self.warnings.extend(code.warnings.iter().filter(is_on_new_line).cloned());
+            self.traps.extend(code.traps.iter().filter(is_on_new_line).cloned());
         }
         Ok(has_changed.then_some(movement))
     }

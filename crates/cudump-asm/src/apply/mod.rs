@@ -5,6 +5,7 @@ mod calls;
 mod editor;
 mod function;
 mod launch;
+mod mbarriers;
 mod mercury;
 mod needs;
 mod parameters;

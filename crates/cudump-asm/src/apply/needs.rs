@@ -1,6 +1,5 @@
 //! The registers, barriers and features that some code needs.
 
-use cudump_analysis::fourth_channel;
 use cudump_sass::{Instruction, OperandKind, Operation, RegisterFile, Value};
 
 /// From Volta on, the compiler gives a thread this many more than its code names.
@@ -48,7 +47,7 @@ pub fn registers_for(instruction: &Instruction) -> u32 {
     let accesses = instruction.reads().chain(instruction.writes());
     let general = accesses.filter(|access| access.first.file == RegisterFile::General);
     let ends = general.map(|access| u32::from(access.first.number) + u32::from(access.count));
-    ends.chain(fourth_channel(instruction).map(|last| u32::from(last.number) + 1)).max().map_or(0, |end| end + hidden)
+    ends.max().map_or(0, |end| end + hidden)
 }
 
 pub fn first_number(instruction: &Instruction) -> Option<u32> {

@@ -1,5 +1,6 @@
 //! Gives a function the registers, barriers and memory that its directives say, and that its code needs.
 
+use cudump_analysis::StaticShared;
 use cudump_binary::{Abi, AttributeId, DraftAttribute, DraftSection, DraftSymbol, Fault, SectionKind, SymbolKind};
 use cudump_sass::Diagnostic;
 
@@ -7,7 +8,7 @@ use super::editor::Editor;
 use super::needs::Needs;
 use crate::encode::{Encoded, most_registers};
 use crate::references::is_kernel;
-use crate::resources::{Resources, SHAPES, is_relocatable, reserved_shared};
+use crate::resources::{Resources, SHAPES, is_relocatable};
 use crate::source::FunctionText;
 
 const REGISTERS_PER_BLOCK: u64 = 65536;
@@ -172,7 +173,7 @@ impl Editor<'_> {
             self.mistakes.push(Diagnostic::new(text.span.clone(), mistake));
             return Ok(());
         }
-        let size = bytes + reserved_shared(catalog.cubin);
+        let size = bytes + StaticShared::of(catalog, section).reserved;
         if let Some(shared) = existing {
             self.draft.sections[shared].new_size = Some(size);
             return Ok(());

@@ -126,6 +126,11 @@ impl LineEncoder {
         warnings[first..].iter_mut().for_each(|warning| *warning = self.in_source(warning.clone(), start));
     }
 
+    /// Likewise.
+    pub fn misaligned(&self, instruction: &Instruction, start: usize) -> impl Iterator<Item = Diagnostic> {
+        self.assembler.misaligned(instruction).map(move |fault| self.in_source(fault, start))
+    }
+
     /// `None` if it takes a relocation.
     fn number(&self, sum: &Sum, part: ValuePart, mnemonic: &str, address: u64) -> Option<i64> {
         let is = |names: &[&str]| {

@@ -38,6 +38,8 @@ pub struct Encoded<'a> {
     pub tables: Vec<(u64, Vec<u64>, Span)>,
     /// What is doubtful. It is told only if the code has changed.
     pub warnings: Vec<Diagnostic>,
+    /// What a GPU would trap on. The same holds.
+    pub traps: Vec<Diagnostic>,
 }
 
 impl Encoded<'_> {
@@ -96,7 +98,8 @@ pub fn encode<'a>(
 
     let scope = Scope { text, function_name: &function.name, labels: &labels, places: &places };
     let mut addresses = Addresses::new(&scope, home.map(|(study, section)| Symbols { study, section }));
-    let (mut words, mut fingerprints, mut is_open, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut words, mut fingerprints, mut is_open) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut warnings, mut traps) = (Vec::new(), Vec::new());
     let mistakes_before = mistakes.len();
     for (position, line) in function.lines.iter().enumerate() {
         let (address, size) =
@@ -105,6 +108,7 @@ pub fn encode<'a>(
             let Some(word) = &line.raw else {
                 let encoded = encoder.encode(&scope, &names, line.span.clone(), address)?;
                 encoder.warnings(&encoded.instruction, line.span.start, &mut warnings);
+                traps.extend(encoder.misaligned(&encoded.instruction, line.span.start));
                 warnings.extend(numeric_target(&encoded, line));
                 if let Some(message) = names.overrun(&encoded.instruction) {
                     return Err(Diagnostic::new(line.span.clone(), message));
@@ -146,7 +150,7 @@ pub fn encode<'a>(
         }
     }
     let Addresses { marks, relocations, .. } = addresses;
-    Encoded { places, words, fingerprints, is_open, labels, marks, relocations, tables, warnings }
+    Encoded { places, words, fingerprints, is_open, labels, marks, relocations, tables, warnings, traps }
 }
 
 /// Whether a call goes to a label of its own function.

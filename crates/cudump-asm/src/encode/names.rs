@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use cudump_analysis::{RegisterSet, driver_constants};
+use cudump_analysis::{RegisterSet, driver_constants, shared_base};
 use cudump_sass::{Access, Diagnostic, Instruction, InstructionSet, RegisterFile};
 use foldhash::HashMap;
 
-use crate::resources::shared_base;
 use crate::source::{FunctionText, Meaning, Name};
 
 /// The parts of a pair, and of a quad.

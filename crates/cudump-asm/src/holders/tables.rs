@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cudump_analysis::{Catalog, Code, ConstantOperand, JumpKind, words};
+use cudump_analysis::{Catalog, Code, ConstantOperand, JumpKind};
+use cudump_binary::words;
 use cudump_sass::{Flow, Instruction, Operation, RegisterFile, TokenKind, Value};
 
 use super::found::{Held, Holders, JumpTable};

@@ -87,7 +87,7 @@ fn target(mut line: Cursor<'_>) -> Parsed<(Target, Span, &'static InstructionSet
     }
     let target: Target = line.peek().parse().map_err(|_| line.expected("an architecture such as sm_90a"))?;
     let span = line.advance(line.peek().len());
-    let unknown = || Diagnostic::new(span.clone(), format!("cudump cannot assemble code for {target}"));
+    let unknown = || Diagnostic::new(span.clone(), cudump_binary::Fault::cannot_assemble(target).to_string());
     let set = InstructionSet::for_sm(target.number).ok_or_else(unknown)?;
     line.finish().map(|()| (target, span, set))
 }

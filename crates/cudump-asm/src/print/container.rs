@@ -87,7 +87,7 @@ fn values(bytes: &[u8], out: &mut String) {
             _ = writeln!(out, "    .zero {}", line.len() + more);
         } else {
             out.push_str("    .words");
-            cudump_analysis::words(line).for_each(|word| _ = write!(out, " {word:#010x}"));
+            cudump_binary::words(line).for_each(|word| _ = write!(out, " {word:#010x}"));
             out.push('\n');
         }
     }

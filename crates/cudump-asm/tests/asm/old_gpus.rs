@@ -6,7 +6,7 @@ use crate::help::*;
 /// As nvcc wrote them, with tabs, blanks at the ends of lines, and no prefix on 0.
 fn text_cubin(sm: u32, source: &str) -> Vec<u8> {
     let code = InstructionSet::for_sm(sm).unwrap().assemble(source).unwrap().code;
-    let words: String = cudump_analysis::words(&code).map(|word| format!("{word:#010x} ")).collect();
+    let words: String = cudump_binary::words(&code).map(|word| format!("{word:#010x} ")).collect();
     let constants = "const  {\n\t\tsegnum = 1\n\t\tbytes = 4\n\t\tmem  {\n\t\t\t0000000000 \n\t\t}\n\t}";
     format!("architecture {{sm_{sm}}}\ncode  {{\n\tname = k\n\tsmem = 24\n\treg = 2\n\tbincode  {{\n\t\t{words}\n\t}}\n\t{constants}\n}}\n").into()
 }

@@ -130,3 +130,35 @@ fn a_warp_cannot_use_registers_that_it_gave_up() {
         error_of(&kernel("R30")).starts_with("7:1: with this, a thread needs 33 registers, but here it has only 24")
     );
 }
+
+#[test]
+fn a_misaligned_pair_is_refused_on_new_lines_alone() {
+    let text = ".cudump 1\n.target sm_90\n.kernel k\nLDS.64 R3, [RZ]\nEXIT\n";
+    assert!(matches!(assemble(text), Err(cudump_asm::Error::Hazards(_))));
+    assert!(error_of(text).contains("4:8: R3 is the first of 2 registers"));
+    let allowed = cudump_asm::Source::parse(text).unwrap().assemble(&with_hazards()).unwrap().cubin;
+    assert_eq!(cubin_of(&text_of(&allowed)), allowed);
+    cubin_of(&edited(&text_of(&allowed), ".kernel k", "    [", "NOP\n["));
+}
+
+#[test]
+fn the_addresses_and_the_count_of_mbarriers_follow_the_code() {
+    let attributes = |lines: &str, sm| {
+        let cubin = cubin_of(&format!(".cudump 1\n.target sm_{sm}\n.kernel k\n{lines}\nEXIT\n"));
+        let cubin = Cubin::parse(cubin).unwrap();
+        let all: Vec<_> = cubin.attributes(cubin.section_index(b".nv.info.k").unwrap()).map(Result::unwrap).collect();
+        let with_id = |id| all.iter().find(|attribute| attribute.id == id).unwrap();
+        (
+            Vec::from_iter(with_id(AttributeId::MBARRIER_INSTR_OFFSETS).words()),
+            with_id(AttributeId::NUM_MBARRIERS).value.to_vec(),
+        )
+    };
+    // The words are those that ptxas writes for these instructions.
+    let hopper = "SYNCS.EXCH.64 URZ, [UR9+0x8], UR4 ; .mbarrier 0, 0, 0x100
+        SYNCS.EXCH.64 URZ, [UR8], UR4 ; .mbarrier 0, 0, 0x100
+        SYNCS.PHASECHK.TRANS64 P1, [R5+URZ+-0x8], R3 ; .mbarrier 0, 0, 0x105";
+    let expected = [[0, 255, 8, 0x9_0100], [0x10, 255, 0, 0x8_0100], [0x20, 5, 0xffff_fff8, 0x3f_0105]];
+    assert_eq!(attributes(hopper, 90), (expected.concat(), vec![2, 0]));
+    let ampere = "STS.64 [R7.X8+0x18], R2 ; .mbarrier 255, 0, 0x40100";
+    assert_eq!(attributes(ampere, 80), (vec![0, 7, 0x18, 0x3f_0120], vec![1, 0]));
+}

@@ -4,7 +4,7 @@ use std::iter;
 
 use super::attribute_table::{AttributeId, AttributeLayout, FieldKind};
 use super::attributes::{Attribute, AttributeFormat};
-use crate::{Fault, Result};
+use crate::{Fault, Result, bytes};
 
 const SPILL: u32 = 1;
 const INSTRUCTION_NOTE: u32 = 2;
@@ -131,7 +131,7 @@ impl<'a> Attribute<'a> {
 
     /// Its value as whole words.
     pub fn words(&self) -> impl ExactSizeIterator<Item = u32> + use<'a> {
-        self.value.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
+        bytes::words(self.value)
     }
 
     /// For one that is a figure of a symbol, such as `REGCOUNT` or `IMAGE_SLOT`: the symbol's index, and the figure.

@@ -25,7 +25,7 @@ pub use file::{Abi, Cubin, Function};
 pub use notes::Note;
 pub use relocation_table::{RelocatedValue, RelocationEffect, RelocationKind, ValuePart};
 pub use relocations::Relocation;
-pub use resources::{ConstantBank, FunctionResources, Resources};
+pub use resources::{ConstantBank, FunctionResources, Resources, constant_bank};
 pub use sections::{Section, SectionKind};
 pub use symbols::{Symbol, SymbolKind};
 pub use text_blocks::TextCubin;

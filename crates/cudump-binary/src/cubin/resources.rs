@@ -75,7 +75,7 @@ impl Cubin<'_> {
         for (index, section) in self.sections.iter().enumerate() {
             let name = self.names_from(index);
             let function = function_at(section.info).map(|position| &mut resources.functions[position]);
-            if let Some(number) = constant_bank_number(name) {
+            if let Some((number, _)) = constant_bank(name) {
                 let banks = function.map_or(&mut resources.constants, |function| &mut function.constants);
                 banks.push(ConstantBank { number, size: section.size });
             } else if name.starts_with(b".nv.global\0") || name.starts_with(b".nv.global.init\0") {
@@ -150,8 +150,9 @@ impl FunctionResources {
     }
 }
 
-/// The 3 of `.nv.constant3` and of `.nv.constant3.KERNEL`.
-pub(super) fn constant_bank_number(name: &[u8]) -> Option<u32> {
-    let digits = name.strip_prefix(b".nv.constant")?.split(|byte| matches!(byte, b'.' | 0)).next()?;
-    std::str::from_utf8(digits).ok()?.parse().ok()
+/// The 2 and the `k` of `.nv.constant2.k`. The name may be given with the rest of its table.
+pub fn constant_bank(name: &[u8]) -> Option<(u32, &[u8])> {
+    let rest = name.strip_prefix(b".nv.constant")?;
+    let (digits, rest) = rest.split_at(rest.iter().position(|byte| matches!(byte, b'.' | 0)).unwrap_or(rest.len()));
+    Some((std::str::from_utf8(digits).ok()?.parse().ok()?, rest.strip_prefix(b".").unwrap_or_default()))
 }

@@ -5,7 +5,7 @@ use super::encoder::Encoder;
 use super::program::encode_item;
 use super::scanner::{Item, Labels, Scanner};
 use super::statement::Statement;
-use super::warnings::Warnings;
+use super::warnings::{Warnings, misaligned};
 use crate::{Instruction, InstructionSet};
 
 /// It keeps its buffers from one instruction to the next. Its diagnostics have spans, but no lines and columns.
@@ -46,5 +46,10 @@ impl LineAssembler {
     pub fn warnings(&mut self, instruction: &Instruction) -> impl Iterator<Item = Diagnostic> {
         self.warnings.check(instruction, &self.statement);
         self.warnings.found.drain(..)
+    }
+
+    /// Its pairs and quads of registers that start where a GPU traps on them.
+    pub fn misaligned(&self, instruction: &Instruction) -> impl Iterator<Item = Diagnostic> {
+        misaligned(instruction, &self.statement)
     }
 }

@@ -7,7 +7,7 @@ use super::encoder::Encoder;
 use super::layout::Layout;
 use super::scanner::{Item, Labels, Scanner};
 use super::statement::Statement;
-use super::warnings::Warnings;
+use super::warnings::{Warnings, misaligned};
 use crate::{Instruction, InstructionSet};
 
 /// Machine code that was assembled from text.
@@ -112,6 +112,7 @@ impl<'a> Program<'a> {
             });
         let instruction = encoded.map_err(|error| self.errors.push(error)).ok()?;
         self.warnings.check(&instruction, &self.statement);
+        self.warnings.found.extend(misaligned(&instruction, &self.statement));
         Some(instruction)
     }
 }

@@ -15,7 +15,7 @@ pub struct Warnings {
 impl Warnings {
     pub fn check(&mut self, instruction: &Instruction, statement: &Statement) {
         for access in instruction.wide_accesses() {
-            self.check_registers(access, statement);
+            self.check_descriptor(access, statement);
         }
         let is_nan = |word: &[u8]| matches!(word, b"QNAN" | b"SNAN");
         if !self.has_told_of_nan
@@ -29,8 +29,7 @@ impl Warnings {
         }
     }
 
-    fn check_registers(&mut self, Access { first, count }: Access, statement: &Statement) {
-        let alignment = if count >= 4 { 4 } else { 2 };
+    fn check_descriptor(&mut self, Access { first, .. }: Access, statement: &Statement) {
         let text = statement.text();
         if first.file == RegisterFile::Uniform
             && !self.has_told_of_descriptor
@@ -42,15 +41,22 @@ impl Warnings {
             );
             self.found.push(Diagnostic::new(statement.span.clone(), message));
         }
-        // nvdisasm prints a pair that starts at an odd register, so this is no error.
-        if matches!(first.file, RegisterFile::General | RegisterFile::Uniform) && first.number % alignment != 0 {
-            let name = first.to_string();
-            let is_it = |&at: &usize| {
-                (at == 0 || !is_word(text[at - 1])) && text[at..][..word_length(&text[at..])] == *name.as_bytes()
-            };
-            let stretch = (0..text.len()).find(is_it).map_or(0..text.len(), |at| at..at + name.len());
-            let message = format!("{name} is the first of {count} registers; expected a multiple of {alignment}");
-            self.found.push(Diagnostic::new(statement.origin(stretch), message));
-        }
     }
+}
+
+/// Pairs and quads that start at the wrong register. They have encodings, which nvdisasm prints, but a GPU traps.
+pub fn misaligned(instruction: &Instruction, statement: &Statement) -> impl Iterator<Item = Diagnostic> {
+    instruction.wide_accesses().filter_map(|Access { first, count }| {
+        let alignment = if count >= 4 { 4 } else { 2 };
+        if !matches!(first.file, RegisterFile::General | RegisterFile::Uniform) || first.number % alignment == 0 {
+            return None;
+        }
+        let (text, name) = (statement.text(), first.to_string());
+        let is_it = |&at: &usize| {
+            (at == 0 || !is_word(text[at - 1])) && text[at..][..word_length(&text[at..])] == *name.as_bytes()
+        };
+        let stretch = (0..text.len()).find(is_it).map_or(0..text.len(), |at| at..at + name.len());
+        let message = format!("{name} is the first of {count} registers; expected a multiple of {alignment}");
+        Some(Diagnostic::new(statement.origin(stretch), message))
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cudump_analysis::{Effects, Immediate, SectionFacts, fourth_channel};
+use cudump_analysis::{Effects, Immediate, SectionFacts};
 use cudump_binary::{RelocatedValue, Relocation};
 use cudump_sass::{Access, Class, Flow, Instruction, Operand, OperandKind, Operation, RegisterFile, Role, Slot, Value};
 
@@ -128,8 +128,7 @@ impl Step {
         let is_guard_read = guard.is_some_and(|guard| !guard.predicate.is_constant);
         let effects = || Effects::of(&instruction);
         let reads = variables(instruction.reads().skip(is_guard_read.into()), || Variable::all_in(effects().reads));
-        let mut writes = variables(instruction.writes(), || Variable::all_in(effects().writes));
-        writes.extend(fourth_channel(&instruction).and_then(Variable::of));
+        let writes = variables(instruction.writes(), || Variable::all_in(effects().writes));
         let is_marked = facts.warp_meetings.binary_search(&address).is_ok();
         let has_halves = matches!(instruction.class(), Class::Fp16 | Class::Conversion);
         let is_plain = |operand: Operand| !operand.is_negated() && !operand.is_absolute();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::cubin::file::Cubin;
-use crate::cubin::resources::constant_bank_number;
+use crate::cubin::resources::constant_bank;
 use crate::cubin::text_blocks::{Block, Field};
 use crate::{Abi, AttributeId, Fault, Result, Section, SectionKind, Symbol, SymbolKind, bytes};
 
@@ -39,7 +39,7 @@ pub fn from_elf<'a>(cubin: &'a Cubin<'_>, positions: impl Iterator<Item = usize>
     };
     for (index, section) in cubin.sections().iter().enumerate() {
         let (name, mut function) = (cubin.names_from(index), extras.get_mut(&(section.info as usize)));
-        if let Some(bank) = constant_bank_number(name) {
+        if let Some((bank, _)) = constant_bank(name) {
             let data = cubin.section_data(index)?;
             match (function, variables.get(&index)) {
                 (Some(function), _) => function.constants.push(constants("const", None, bank, 0, data)),
@@ -70,7 +70,7 @@ pub fn from_elf<'a>(cubin: &'a Cubin<'_>, positions: impl Iterator<Item = usize>
         } else if is_relocations(section) {
             let target = section.info as usize;
             let is_shared = cubin.sections().get(target).is_some_and(|bank| bank.info == 0);
-            let Some(bank) = constant_bank_number(cubin.names_from(target)).filter(|_| is_shared) else { continue };
+            let Some((bank, _)) = constant_bank(cubin.names_from(target)).filter(|_| is_shared) else { continue };
             for relocation in cubin.relocations(index)? {
                 if let Some(variable) = symbols.get(relocation.symbol as usize).filter(|symbol| is_variable(symbol)) {
                     let contents = first_contents(cubin, variable).unwrap_or_default();
