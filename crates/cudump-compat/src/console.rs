@@ -92,25 +92,14 @@ impl Console {
 
 /// Standard output. At a terminal, control characters from a file are shown as text.
 pub struct Output {
-    pub buffer: Vec<u8>,
-    pub sink: Box<dyn Write>,
+    buffer: Vec<u8>,
+    sink: Box<dyn Write + Send>,
     pub is_terminal: bool,
 }
 
 impl Output {
-    pub fn new(sink: impl Write + 'static, is_terminal: bool) -> Self {
+    pub fn new(sink: impl Write + Send + 'static, is_terminal: bool) -> Self {
         Self { buffer: Vec::with_capacity(2 * BUFFER_SIZE), sink: Box::new(sink), is_terminal }
-    }
-
-    /// Appends `template`, and returns the copy for the caller to fill in.
-    #[inline]
-    pub fn append(&mut self, template: &[u8]) -> io::Result<&mut [u8]> {
-        if self.buffer.len() >= BUFFER_SIZE {
-            self.flush()?;
-        }
-        let start = self.buffer.len();
-        self.buffer.extend_from_slice(template);
-        Ok(&mut self.buffer[start..])
     }
 
     pub fn write_parts(&mut self, parts: &[&[u8]]) -> io::Result<()> {
@@ -130,7 +119,10 @@ impl Output {
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if bytes.len() < BUFFER_SIZE {
-            self.append(bytes)?;
+            if self.buffer.len() >= BUFFER_SIZE {
+                self.flush()?;
+            }
+            self.buffer.extend_from_slice(bytes);
         } else {
             self.flush()?;
             Self::send(&mut self.sink, self.is_terminal, bytes)?;

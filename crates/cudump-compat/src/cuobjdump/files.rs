@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use cudump_core::outcome::{Outcome, Stop};
-use cudump_core::{files_read, replacement};
+use cudump_core::{devices, files_read, replacement};
 
 use super::names::{MAX_NAME_LENGTH, Name};
 
@@ -51,6 +51,9 @@ fn file_name(name: &Name, attempt: usize) -> String {
     let is_forbidden =
         |c: char| c.is_control() || std::path::is_separator(c) || (cfg!(windows) && "<>:\"|?*".contains(c));
     let mut stem = String::from_utf8_lossy(&name.stem).replace(is_forbidden, "_");
+    if cfg!(windows) && devices::is_reserved_name(&stem) {
+        stem.insert(0, '_');
+    }
     while stem.len() + ending.len() > MAX_NAME_LENGTH {
         stem.pop();
     }

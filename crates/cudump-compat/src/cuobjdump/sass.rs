@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use cudump_binary::{Abi, Cubin, Function};
+use cudump_binary::{Abi, Cubin, Fault, Function};
 use cudump_sass::Syntax;
 
 use super::choice::Choice;
 use crate::console::Output;
-use crate::listing::{Block, Decoder, Disassembly, header_flags};
+use crate::listing::{Block, Decoder, Disassembly, Frame, Lines, header_flags};
 use crate::release::{Layout, ToolRelease};
 
 /// The text of a cubin's chosen functions.
@@ -28,8 +28,15 @@ impl Sass {
     pub fn write(&self, cubin: &Cubin<'_>, choice: &Choice, release: &ToolRelease, out: &mut Output) -> io::Result<()> {
         let target = release.cuobjdump.target(cubin);
         writeln!(out, "\n\tcode for {target}")?;
+        let functions: Vec<_> = choice.among(cubin.functions()).collect();
+        let blocks: Vec<_> = functions.iter().copied().map(block).collect();
         if release.cuobjdump.layout == Layout::Old {
-            return self.write_in_old_layout(cubin, choice, out);
+            let frame = |index: usize, lines: &mut Lines<'_>| {
+                let (name, dots) = (functions[index].name, b".".repeat(functions[index].name.len() + 17));
+                let (heading, ending) = (&[b"\t\tFunction : ", name, b"\n"], &[b"\t\t", &dots[..], b"\n\n\n"]);
+                lines.write(Frame { heading, ending, width: None });
+            };
+            return self.disassembly.write(&blocks, frame, out);
         }
         if cubin.abi() == Abi::New && !choice.is_narrowed() {
             writeln!(out, "\t.target\t{target}\n")?;
@@ -39,31 +46,21 @@ impl Sass {
             true => (header_flags::of_raw_code(cubin.header_target(), release), 0),
             false => (header_flags::of_cubin(cubin, release), disassembly.widths().iter().copied().max().unwrap_or(0)),
         };
-        let mut lines = disassembly.lines();
-        for (function, &width) in choice.among(cubin.functions()).zip(disassembly.widths()) {
-            out.write_parts(&[b"\t\tFunction : ", function.name, b"\n", flags.as_bytes()])?;
-            lines.write_text_and_words(out, block(function), width.max(least_width))?;
-            out.write_all(b"\t\t..........\n\n\n")?;
-        }
-        Ok(())
-    }
-
-    fn write_in_old_layout(&self, cubin: &Cubin<'_>, choice: &Choice, out: &mut Output) -> io::Result<()> {
-        let mut lines = self.disassembly.lines();
-        for function in choice.among(cubin.functions()) {
-            out.write_parts(&[b"\t\tFunction : ", function.name, b"\n"])?;
-            lines.write_words_and_text(out, block(function))?;
-            writeln!(out, "\t\t{}\n\n", ".".repeat(function.name.len() + 17))?;
-        }
-        Ok(())
+        let frame = |index: usize, lines: &mut Lines<'_>| {
+            lines.write(Frame {
+                heading: &[b"\t\tFunction : ", functions[index].name, b"\n", flags.as_bytes()],
+                ending: &[b"\t\t..........\n\n\n"],
+                width: Some(disassembly.widths()[index].max(least_width)),
+            });
+        };
+        disassembly.write(&blocks, frame, out)
     }
 
     /// What the listing lacks.
     pub fn faults(&self, cubin: &Cubin<'_>, choice: &Choice) -> Vec<String> {
         let functions = || choice.among(cubin.functions());
         if self.decoder.set.is_none() {
-            let no_decoder =
-                |_| format!("cudump cannot disassemble code for {}, and shows its raw words", cubin.target());
+            let no_decoder = |_| format!("{}, and shows its raw words", Fault::cannot_disassemble(cubin.target()));
             return functions().take(1).map(no_decoder).collect();
         }
         let within = |function: Function<'_>, fault| format!("{}: {fault}", String::from_utf8_lossy(function.name));

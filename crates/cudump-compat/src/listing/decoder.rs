@@ -27,7 +27,7 @@ pub struct Decoder {
 pub(super) struct Word {
     pub address: u64,
     pub bits: u128,
-    pub size: usize,
+    pub size: u8,
     pub is_control: bool,
 }
 
@@ -57,31 +57,30 @@ impl Decoder {
     }
 
     #[inline(always)]
-    pub(super) fn each_word<E>(self, block: Block<'_>, mut visit: impl FnMut(Word) -> Result<(), E>) -> Result<(), E> {
+    pub(super) fn each_word(self, block: Block<'_>, mut visit: impl FnMut(Word)) {
         // Most code is of this kind, and gets a loop in which the rest of a word is constant.
         if self.word_size == 16 {
             for (&bytes, index) in block.code.as_chunks().0.iter().zip(0..) {
                 let (address, bits) = (block.address.wrapping_add(16 * index), u128::from_le_bytes(bytes));
-                visit(Word { address, bits, size: 16, is_control: false })?;
+                visit(Word { address, bits, size: 16, is_control: false });
             }
-            return Ok(());
+            return;
         }
         let mut slots = self.set.map(|set| set.slots(block.code, block.address));
         let mut raw = (block.address..).step_by(self.word_size).zip(block.code.chunks_exact(self.word_size));
         let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
         while let Some((address, bits, size, is_control)) = match &mut slots {
-            Some(slots) => slots.next().map(|slot| (slot.address, slot.word, slot.size.into(), slot.is_control)),
-            None => raw.next().map(|(address, bytes)| (address, bits(bytes), bytes.len(), false)),
+            Some(slots) => slots.next().map(|slot| (slot.address, slot.word, slot.size, slot.is_control)),
+            None => raw.next().map(|(address, bytes)| (address, bits(bytes), bytes.len() as u8, false)),
         } {
-            visit(Word { address, bits, size, is_control })?;
+            visit(Word { address, bits, size, is_control });
         }
-        Ok(())
     }
 }
 
 impl Word {
     /// Its own bits, without its share of a control word.
     pub fn in_memory(self) -> u128 {
-        self.bits & u128::MAX >> (128 - 8 * self.size)
+        self.bits & u128::MAX >> (128 - 8 * u32::from(self.size))
     }
 }

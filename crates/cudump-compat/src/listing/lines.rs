@@ -2,139 +2,185 @@
 
 use std::io::{self, Write};
 
+use cudump_core::ordered;
 use cudump_sass::Syntax;
+use wide::u8x16;
 
 use super::decoder::{Block, Decoder, Word};
-use super::disassembly::{Batch, Disassembly, RECORD_HEADER_SIZE};
+use super::disassembly::{BATCH_WORDS, Batch, Disassembly, Record};
 use super::margin::{TEXT_COLUMN, write_address};
 use crate::console::Output;
-use crate::text::hex_digits;
+use crate::text::{Text, hex_digits};
 
 const USUAL_TEXT: usize = 64;
 const GAP_BEFORE_WORD: usize = 2;
-const HALF_WORD: &[u8] = b"/* 0x0000000000000000 */\n";
+const HALF_WORD: &[u8; 25] = b"/* 0x0000000000000000 */\n";
 const HALF_WORD_DIGITS: usize = 5;
+const USUAL_LINES_OF_A_WORD: usize = 320;
+/// So many bytes are blanked at a time, and are then still in the first cache.
+const BLANKED: usize = 4 << 10;
 /// The address and the word, with the spaces after them, in nouveau's syntax.
 const NOUVEAU_TEXT_COLUMN: usize = 27;
 
-/// Writes the blocks of a disassembly. They must be given in the order in which they were disassembled.
+/// How a block is set out. nouveau's syntax has a layout of its own.
+pub struct Frame<'a> {
+    pub heading: &'a [&'a [u8]],
+    pub ending: &'a [&'a [u8]],
+    /// The room for instructions. Without it, the layout is that of CUDA 4.0.
+    pub width: Option<usize>,
+}
+
+/// Lays out the words of one part of a block.
 pub struct Lines<'a> {
     decoder: Decoder,
-    batches: std::slice::Iter<'a, Batch>,
-    records: &'a [u8],
-}
-
-struct Record<'a> {
-    overhang: usize,
-    text: &'a [u8],
-    /// The text and whatever follows it.
-    onwards: &'a [u8],
-}
-
-impl<'a> Lines<'a> {
-    pub(super) fn new(decoder: Decoder, batches: &'a [Batch]) -> Self {
-        Self { decoder, batches: batches.iter(), records: &[] }
-    }
-
-    /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
-    pub fn write_text_and_words(&mut self, out: &mut Output, block: Block<'_>, width: usize) -> io::Result<()> {
-        if self.decoder.syntax == Syntax::Nouveau {
-            return self.write_like_nouveau(out, block);
-        }
-        let column = TEXT_COLUMN + width + GAP_BEFORE_WORD;
-        let line_length = column + HALF_WORD.len();
-        let is_wide = self.decoder.word_size == 16;
-        let template = [&vec![b' '; column], HALF_WORD].concat().repeat(1 + usize::from(is_wide));
-        self.decoder.each_word(
-            block,
-            #[inline(always)]
-            |Word { address, bits: word, size, is_control }| {
-                let lines = out.append(&template)?;
-                if !is_control {
-                    self.next_record().fill(lines, address);
-                }
-                lines[column..line_length].copy_from_slice(HALF_WORD);
-                let digits = &mut lines[column + HALF_WORD_DIGITS..];
-                digits[..16].copy_from_slice(&hex_digits(word as u64));
-                if size == 16 {
-                    digits[line_length..][..16].copy_from_slice(&hex_digits((word >> 64) as u64));
-                } else if size == 4 {
-                    digits.copy_within(8..16, 0);
-                    digits[8..16].fill(b' ');
-                }
-                Ok(())
-            },
-        )
-    }
-
-    /// The layout of CUDA 4.0: the address, the word in 32-bit parts with the low one first, and the text.
-    pub fn write_words_and_text(&mut self, out: &mut Output, block: Block<'_>) -> io::Result<()> {
-        if self.decoder.syntax == Syntax::Nouveau {
-            return self.write_like_nouveau(out, block);
-        }
-        self.decoder.each_word(block, |Word { address, bits, size, is_control }| {
-            if is_control {
-                return Ok(());
-            }
-            let mut digits = [b' '; 32];
-            for (part, place) in digits.chunks_mut(8).take(size / 4).enumerate() {
-                place.copy_from_slice(&hex_digits((bits >> (32 * part)) as u64)[8..]);
-            }
-            write!(out, "\t/*{address:04x}*/     /*0x")?;
-            out.write_parts(&[&digits[..2 * size.max(8)], b"*/ \t", self.next_record().text, b"\n"])
-        })
-    }
-
-    /// nouveau's tools have one layout: the address, the word and the text. They also show control words.
-    fn write_like_nouveau(&mut self, out: &mut Output, block: Block<'_>) -> io::Result<()> {
-        self.decoder.each_word(block, |word| {
-            let (bits, digits) = (word.in_memory(), 2 * word.size);
-            write!(out, "{:08x}: {:padding$}{bits:0digits$x} ", word.address, "", padding = 16 - digits)?;
-            if word.is_control {
-                out.write_all(b"sched")?;
-                (bits >> 4).to_le_bytes()[..7].iter().try_for_each(|share| write!(out, " {share:#x}"))?;
-                return writeln!(out);
-            }
-            let mut indent = 0;
-            self.next_record().text.split(|&byte| byte == b'\n').try_for_each(|line| {
-                write!(out, "{:1$}", "", std::mem::replace(&mut indent, NOUVEAU_TEXT_COLUMN))?;
-                out.write_parts(&[line, b"\n"])
-            })
-        })
-    }
-
-    #[inline(always)]
-    fn next_record(&mut self) -> Record<'a> {
-        while self.records.is_empty() {
-            self.records = self.batches.next().expect("every word has a record").records();
-        }
-        let (header, onwards) = self.records.split_at(RECORD_HEADER_SIZE);
-        let (text, rest) = onwards.split_at(u16::from_le_bytes([header[0], header[1]]).into());
-        self.records = rest;
-        Record { overhang: header[2].into(), text, onwards }
-    }
-}
-
-impl Record<'_> {
-    /// It may blank what follows the text, apart from the last word.
-    #[inline(always)]
-    fn fill(&self, line: &mut [u8], address: u64) {
-        let digits = write_address(line.first_chunk_mut().expect("a line ends in a word"), address);
-        let (room, length) = (&mut line[TEXT_COLUMN + digits - self.overhang..], self.text.len());
-        // Two copies of a fixed size are quicker than one whose size is hard to predict.
-        match self.onwards.first_chunk::<USUAL_TEXT>() {
-            Some(text) if length <= USUAL_TEXT && length + USUAL_TEXT + HALF_WORD.len() <= room.len() => {
-                room[..USUAL_TEXT].copy_from_slice(text);
-                room[length..][..USUAL_TEXT].fill(b' ');
-            }
-            _ => room[..length].copy_from_slice(self.text),
-        }
-    }
+    block: Block<'a>,
+    is_first: bool,
+    is_last: bool,
+    texts: &'a [u8],
+    records: std::slice::Iter<'a, Record>,
+    out: &'a mut Vec<u8>,
 }
 
 impl Disassembly {
-    pub fn lines(&self) -> Lines<'_> {
-        Lines::new(self.decoder, &self.batches)
+    /// `blocks` are those that were disassembled. `frame` gets the index of one, and calls [`Lines::write`].
+    pub fn write(
+        &self,
+        blocks: &[Block<'_>],
+        frame: impl Fn(usize, &mut Lines<'_>) + Sync,
+        out: &mut Output,
+    ) -> io::Result<()> {
+        let lay_out = |index: usize, out: &mut Vec<u8>| {
+            let (Batch { parts, records, texts, .. }, decoder) = (&self.batches[index], self.decoder);
+            let (block, records) = (Block { address: 0, code: &[] }, records.iter());
+            let mut lines = Lines { decoder, block, is_first: false, is_last: false, texts, records, out };
+            for part in parts {
+                (lines.is_first, lines.is_last) = (part.start == 0, part.end == blocks[part.block].code.len());
+                lines.block = part.of(blocks);
+                frame(part.block, &mut lines);
+            }
+        };
+        let capacity = BATCH_WORDS * USUAL_LINES_OF_A_WORD;
+        ordered::in_pieces(self.batches.len(), capacity, lay_out, |lines| out.write_all(lines))
+    }
+}
+
+impl Lines<'_> {
+    pub fn write(&mut self, frame: Frame<'_>) {
+        self.out.put(if self.is_first { frame.heading } else { &[] });
+        match frame.width {
+            _ if self.decoder.syntax == Syntax::Nouveau => self.write_like_nouveau(),
+            Some(width) => self.write_text_and_words(width),
+            None => self.write_words_and_text(),
+        }
+        self.out.put(if self.is_last { frame.ending } else { &[] });
+    }
+
+    /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
+    fn write_text_and_words(&mut self, width: usize) {
+        let column = TEXT_COLUMN + width + GAP_BEFORE_WORD;
+        let line_length = column + HALF_WORD.len();
+        let (mut end, mut records) = (self.out.len(), self.records.clone());
+        let (out, texts) = (&mut *self.out, self.texts);
+        self.decoder.each_word(
+            self.block,
+            #[inline(always)]
+            |Word { address, bits, size, is_control }| {
+                let room = 2 * line_length + USUAL_TEXT;
+                if out.len() < end + room {
+                    out.resize(end + room + BLANKED, b' ');
+                }
+                let (lines, record) = (&mut out[end..end + room], records.next().expect("every word has a record"));
+                if !is_control {
+                    record.fill(texts, lines, address);
+                }
+                let digits = write_half_word(&mut lines[column..], bits as u64);
+                if size == 4 {
+                    digits.copy_within(8.., 0);
+                    digits[8..].fill(b' ');
+                } else if size == 16 {
+                    write_half_word(&mut lines[line_length + column..], (bits >> 64) as u64);
+                    end += line_length;
+                }
+                end += line_length;
+            },
+        );
+        out.truncate(end);
+        self.records = records;
+    }
+
+    /// The layout of CUDA 4.0: the address, the word in 32-bit parts with the low one first, and the text.
+    fn write_words_and_text(&mut self) {
+        self.decoder.each_word(self.block, |Word { address, bits, size, is_control }| {
+            let text = self.records.next().expect("every word has a record").text(self.texts);
+            if is_control {
+                return;
+            }
+            let (size, mut digits) = (usize::from(size), [b' '; 32]);
+            for (part, place) in digits.chunks_mut(8).take(size / 4).enumerate() {
+                place.copy_from_slice(&hex_digits((bits >> (32 * part)) as u64)[8..]);
+            }
+            self.out.extend_from_slice(b"\t/*");
+            self.out.put_hex(address, 4);
+            self.out.put(&[b"*/     /*0x", &digits[..2 * size.max(8)], b"*/ \t", text, b"\n"]);
+        });
+    }
+
+    /// nouveau's tools have one layout: the address, the word and the text. They also show control words.
+    fn write_like_nouveau(&mut self) {
+        self.decoder.each_word(self.block, |word| {
+            let (out, text) = (&mut *self.out, self.records.next().expect("every word has a record").text(self.texts));
+            let (bits, digits) = (word.in_memory() as u64, 2 * usize::from(word.size));
+            out.put_hex(word.address, 8);
+            out.push(b':');
+            out.pad_to(out.len() + 17 - digits);
+            out.put_hex(bits, digits);
+            out.push(b' ');
+            if word.is_control {
+                out.extend_from_slice(b"sched");
+                for &share in &(bits >> 4).to_le_bytes()[..7] {
+                    out.extend_from_slice(b" 0x");
+                    out.put_hex(share.into(), 1);
+                }
+                return out.push(b'\n');
+            }
+            for (index, line) in text.split(|&byte| byte == b'\n').enumerate() {
+                out.pad_to(out.len() + if index == 0 { 0 } else { NOUVEAU_TEXT_COLUMN });
+                out.put(&[line, b"\n"]);
+            }
+        });
+    }
+}
+
+/// Returns its digits.
+#[inline(always)]
+fn write_half_word(line: &mut [u8], bits: u64) -> &mut [u8] {
+    let place = line.first_chunk_mut().expect("a line ends in a word");
+    *place = *HALF_WORD;
+    let digits = &mut place[HALF_WORD_DIGITS..][..16];
+    digits.copy_from_slice(&hex_digits(bits));
+    digits
+}
+
+impl Record {
+    fn text(self, texts: &[u8]) -> &[u8] {
+        &texts[self.start as usize..][..self.length.into()]
+    }
+
+    /// For a blank line. It may blank what follows the text.
+    #[inline(always)]
+    fn fill(self, texts: &[u8], line: &mut [u8], address: u64) {
+        let digits = write_address(line.first_chunk_mut().expect("a line ends in a word"), address);
+        let (room, length) = (&mut line[TEXT_COLUMN + digits - usize::from(self.overhang)..], usize::from(self.length));
+        if length > USUAL_TEXT {
+            return room[..length].copy_from_slice(self.text(texts));
+        }
+        // A copy of a fixed size is quicker than one whose size is hard to predict.
+        static MASKS: [[u8; USUAL_TEXT]; 2] = [[u8::MAX; USUAL_TEXT], [0; USUAL_TEXT]];
+        let masks = MASKS.as_flattened()[USUAL_TEXT - length..][..USUAL_TEXT].as_chunks().0;
+        let (text, spaces) = (texts[self.start as usize..][..USUAL_TEXT].as_chunks().0, u8x16::splat(b' '));
+        for ((place, &bytes), &mask) in room[..USUAL_TEXT].as_chunks_mut().0.iter_mut().zip(text).zip(masks) {
+            *place = (((u8x16::new(bytes) ^ spaces) & u8x16::new(mask)) ^ spaces).to_array();
+        }
     }
 }
 
@@ -143,7 +189,6 @@ mod tests {
     use std::io::{Read, Seek, Write};
 
     use super::*;
-    use crate::listing::Disassembly;
 
     const NOP: u128 = 0x000fc00000000000_0000000000007918;
     const GUARDED_NOP: u128 = NOP & !0xf000;
@@ -160,8 +205,10 @@ mod tests {
         let disassembly = Disassembly::new(decoder, &[block]);
         let mut file = tempfile::tempfile().unwrap();
         let mut out = Output::new(file.try_clone().unwrap(), false);
-        let (mut lines, width) = (disassembly.lines(), disassembly.widths()[0]);
-        lines.write_text_and_words(&mut out, block, width).unwrap();
+        let width = Some(disassembly.widths()[0]);
+        disassembly
+            .write(&[block], |_, lines| lines.write(Frame { heading: &[], ending: &[], width }), &mut out)
+            .unwrap();
         out.flush().unwrap();
         let mut text = String::new();
         file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();

@@ -1,7 +1,7 @@
 //! Listings of machine code in NVIDIA's layout.
 //!
 //! The column of the hex words depends on the longest instruction of a whole cubin, so a listing takes two passes:
-//! [`Disassembly`] turns words into compact text, in parallel, and [`Lines`] lays that text out as it is written.
+//! [`Disassembly`] turns words into compact text, in parallel, and then lays it out a batch at a time, in parallel too.
 
 mod decoder;
 mod disassembly;
@@ -11,3 +11,4 @@ pub mod margin;
 
 pub use decoder::{Block, Decoder};
 pub use disassembly::Disassembly;
+pub use lines::{Frame, Lines};

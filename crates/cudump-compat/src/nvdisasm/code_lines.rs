@@ -26,7 +26,7 @@ impl CodeLines<'_> {
     pub fn write(&self, routine: &Routine<'_>, positions: Range<usize>, rows: Option<&Rows<'_>>, out: &mut Vec<u8>) {
         let code = &routine.code;
         let first = positions.start.checked_sub(1).map_or(0, |before| code.slots[before].address + 1);
-        let labels = self.document.into_iter().flat_map(|document| document.labels.within(routine.section, first..));
+        let labels = self.document.into_iter().flat_map(|document| document.labels.starting_at(routine.section, first));
         let (mut labels, mut here) = (labels.peekable(), Vec::new());
         let mut comments = self.comments.map(|comments| comments.cursor(routine, positions.start));
         let mut speller = routine.speller(positions.start);

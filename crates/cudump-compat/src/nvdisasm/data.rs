@@ -2,8 +2,7 @@
 
 use std::iter::Peekable;
 
-use cudump_analysis::words;
-use cudump_binary::{Attribute, FieldKind, Note, SectionKind};
+use cudump_binary::{Attribute, FieldKind, Note, SectionKind, words};
 
 use super::attributes;
 use super::directives::{self, Style};
@@ -34,7 +33,7 @@ pub fn write(document: &Document<'_>, section: usize, out: &mut Vec<u8>) -> cudu
     let cubin = document.catalog.cubin;
     let header = &cubin.sections()[section];
     let bytes = if header.has_bytes() { cubin.section_data(section)? } else { &[] };
-    let labels = document.labels.within(section, ..).peekable();
+    let labels = document.labels.starting_at(section, 0).peekable();
     let mut writer = Writer { document, section, bytes, offset: 0, labels, out };
     match header.kind {
         SectionKind::INFO => {

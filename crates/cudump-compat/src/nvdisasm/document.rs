@@ -1,6 +1,7 @@
 //! A cubin made ready for any of nvdisasm's views: its code decoded, its places labelled, its operands named.
 
 use cudump_analysis::Catalog;
+use cudump_binary::Fault;
 
 use super::labels::Labels;
 use super::routine::{self, Routine};
@@ -51,7 +52,7 @@ impl<'a> Document<'a> {
     pub fn faults(&self) -> Vec<String> {
         let cubin = self.catalog.cubin;
         if self.routines.is_empty() && self.sections.iter().any(|&index| cubin.sections()[index].is_code()) {
-            return vec![format!("cudump cannot disassemble code for {}, and shows it as bytes", cubin.target())];
+            return vec![format!("{}, and shows it as bytes", Fault::cannot_disassemble(cubin.target()))];
         }
         self.routines.iter().flat_map(|routine| routine.faults_in(cubin)).collect()
     }

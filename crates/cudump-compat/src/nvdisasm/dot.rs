@@ -46,7 +46,7 @@ pub fn write(document: &Document<'_>, basic_blocks: bool, offsets: bool, out: &m
 fn clusters<'a>(document: &Document<'_>, routine: &'a Routine<'a>, basic_blocks: bool) -> Vec<Cluster<'a>> {
     let code = &routine.code;
     let graph = Graph::new(code, []);
-    let mut labels = document.labels.within(routine.section, ..).peekable();
+    let mut labels = document.labels.starting_at(routine.section, 0).peekable();
     let mut is_target = vec![false; code.slots.len()];
     code.jumps.iter().flat_map(|jump| &jump.targets).for_each(|&target| is_target[routine.leader(target)] = true);
     let cluster = |(range, &(_, symbol)): (Range<usize>, &(usize, Option<usize>))| {

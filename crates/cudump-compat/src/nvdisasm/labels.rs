@@ -1,12 +1,14 @@
 //! The names of places in a cubin: its own symbols, and the `.L_x_1` and `.L_1` that a listing adds.
 
-use crate::text::Text;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::ops::RangeBounds;
 
 use cudump_analysis::Catalog;
 use cudump_binary::SymbolKind;
+use foldhash::HashMapExt;
+
+use crate::text::Text;
+
+const PLACES_FOR_A_SECTION: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Label {
@@ -19,29 +21,14 @@ pub struct Labels<'a> {
     pub catalog: &'a Catalog<'a>,
     /// For each symbol, a name that no other has.
     names: Vec<Cow<'a, [u8]>>,
-    /// For each section, by offset.
-    places: Vec<BTreeMap<u64, Place>>,
+    /// For each section. [`Self::settle`] sorts them by offset, and those of one place stay in the order of the listing.
+    places: Vec<Vec<(u64, Label)>>,
+    /// Until then, the last label of each section and offset.
+    latest: foldhash::HashMap<(usize, u64), Label>,
     /// For each symbol, the label after its last byte.
     pub ends: Vec<Option<Label>>,
     code_count: u32,
     data_count: u32,
-}
-
-/// Its labels, in the order in which they are listed. Most places have one, and need no allocation.
-#[derive(Clone)]
-struct Place {
-    earlier: Vec<Label>,
-    last: Label,
-}
-
-impl Place {
-    fn new(last: Label) -> Self {
-        Self { earlier: Vec::new(), last }
-    }
-
-    fn labels(&self) -> impl Iterator<Item = Label> {
-        self.earlier.iter().copied().chain([self.last])
-    }
 }
 
 impl<'a> Labels<'a> {
@@ -55,8 +42,9 @@ impl<'a> Labels<'a> {
                 Cow::Owned([name, format!("__{}", repeats - 1).as_bytes()].concat())
             }
         });
-        let (places, ends) = (vec![BTreeMap::new(); catalog.sections.len()], vec![None; catalog.symbols.len()]);
-        Self { catalog, names: names.collect(), places, ends, code_count: 0, data_count: 0 }
+        let (places, ends) = (vec![Vec::new(); catalog.sections.len()], vec![None; catalog.symbols.len()]);
+        let latest = foldhash::HashMap::with_capacity(PLACES_FOR_A_SECTION * catalog.sections.len());
+        Self { catalog, names: names.collect(), places, latest, ends, code_count: 0, data_count: 0 }
     }
 
     pub fn name(&self, symbol: usize) -> &[u8] {
@@ -64,14 +52,13 @@ impl<'a> Labels<'a> {
     }
 
     pub fn define(&mut self, section: usize, offset: u64, symbol: usize) {
-        let last = Label::Symbol(symbol);
-        let add = |place: &mut Place| place.earlier.push(std::mem::replace(&mut place.last, last));
-        self.places[section].entry(offset).and_modify(add).or_insert(Place::new(last));
+        self.latest.insert((section, offset), Label::Symbol(symbol));
+        self.places[section].push((offset, Label::Symbol(symbol)));
     }
 
     /// The place's label, which is made if it has none.
     pub fn require(&mut self, section: usize, offset: u64) -> Label {
-        self.at(section, offset).unwrap_or_else(|| self.offer(section, offset))
+        self.latest.get(&(section, offset)).copied().unwrap_or_else(|| self.offer(section, offset))
     }
 
     /// Like [`require`](Self::require), but uses up a number even if the place has a label, as NVIDIA's tool mostly does.
@@ -80,26 +67,38 @@ impl<'a> Labels<'a> {
         let count = if is_code { &mut self.code_count } else { &mut self.data_count };
         let label = if is_code { Label::Code(*count) } else { Label::Data(*count) };
         *count += 1;
-        self.places[section].entry(offset).or_insert(Place::new(label)).last
+        *self.latest.entry((section, offset)).or_insert_with(|| {
+            self.places[section].push((offset, label));
+            label
+        })
+    }
+
+    /// Labels are given before this, and looked up after it.
+    pub fn settle(&mut self) {
+        self.places.iter_mut().for_each(|places| places.sort_by_key(|place| place.0));
+        self.latest = Default::default();
     }
 
     pub fn at(&self, section: usize, offset: u64) -> Option<Label> {
-        Some(self.places.get(section)?.get(&offset)?.last)
+        let places = self.places.get(section)?;
+        let last = places[..places.partition_point(|place| place.0 <= offset)].last();
+        last.filter(|place| place.0 == offset).map(|place| place.1)
     }
 
     /// What a branch calls the place: a function's name, if one starts there.
     pub fn as_target(&self, section: usize, offset: u64) -> Option<Label> {
-        let place = self.places[section].get(&offset)?;
-        place.earlier.iter().copied().find(|&label| self.is_function(label)).or(Some(place.last))
+        let here = self.starting_at(section, offset).take_while(|place| place.0 == offset).map(|place| place.1);
+        here.reduce(|first, next| if self.is_function(first) { first } else { next })
     }
 
     pub fn is_function(&self, label: Label) -> bool {
         matches!(label, Label::Symbol(index) if self.catalog.symbols[index].kind == SymbolKind::FUNCTION)
     }
 
-    pub fn within(&self, section: usize, offsets: impl RangeBounds<u64>) -> impl Iterator<Item = (u64, Label)> {
-        let places = self.places[section].range(offsets);
-        places.flat_map(|(&offset, place)| place.labels().map(move |label| (offset, label)))
+    /// Those of a section at this offset and after it.
+    pub fn starting_at(&self, section: usize, offset: u64) -> impl Iterator<Item = (u64, Label)> {
+        let places = &self.places[section];
+        places[places.partition_point(|place| place.0 < offset)..].iter().copied()
     }
 
     pub fn write(&self, label: Label, out: &mut Vec<u8>) {

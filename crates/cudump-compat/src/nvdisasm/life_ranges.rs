@@ -66,7 +66,7 @@ impl Table {
             let used = Usage::mentioned(document, routine);
             let mut definitions = Vec::new();
             for (_, label) in
-                document.labels.within(routine.section, ..).filter(|label| document.labels.is_function(label.1))
+                document.labels.starting_at(routine.section, 0).filter(|label| document.labels.is_function(label.1))
             {
                 document.write_definition(label, Style::Spaces, &mut definitions);
             }

@@ -1,7 +1,9 @@
 //! The default view: every section in turn, formatted in parallel.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::Mutex;
 
 use cudump_core::ordered;
 
@@ -17,9 +19,7 @@ use crate::console::{Console, Output};
 use crate::text::Text;
 
 /// How much text one thread makes at a time. Buffers of one size are reused, and so cost no page faults.
-const BATCH_SIZE: usize = 192 << 10;
-/// So that few batches wait to be written.
-const WORK_FOR_TEXT: u64 = 4;
+const BATCH_SIZE: usize = 96 << 10;
 /// In instructions.
 const PIECE: usize = 1024;
 const TEXT_FOR_A_BYTE: usize = 16;
@@ -43,7 +43,8 @@ pub fn write(document: &Document<'_>, layout: Layout, console: &mut Console) -> 
 
     let mut text = Vec::new();
     directives::write_file_header(document, &mut text);
-    out.write_all(&finished(text, layout))?;
+    finish(&mut text, layout);
+    out.write_all(&text)?;
     let shown =
         document.sections.iter().filter(|&&section| !layout.code_only || catalog.cubin.sections()[section].is_code());
     let pieces = shown.flat_map(|&section| match document.routine(section) {
@@ -56,69 +57,53 @@ pub fn write(document: &Document<'_>, layout: Layout, console: &mut Console) -> 
         Piece::Data(section) => catalog.cubin.section_data(*section).map_or(0, <[u8]>::len) * TEXT_FOR_A_BYTE,
         Piece::Code(_, range) => range.len() * line_size,
     };
-    let format = |(batch, _): (Vec<Piece<'_>>, usize)| {
-        let (mut text, mut faults) = (Vec::with_capacity(2 * BATCH_SIZE), Vec::new());
-        for piece in batch {
-            match piece {
+    let (batches, faults) = (batches(pieces, size), Mutex::new(BTreeMap::new()));
+    let format = |index: usize, text: &mut Vec<u8>| {
+        for (position, piece) in batches[index].iter().enumerate() {
+            match *piece {
                 Piece::Data(section) => {
-                    directives::write_section_header(document, section, &mut text);
-                    faults.extend(data::write(document, section, &mut text).err());
+                    directives::write_section_header(document, section, text);
+                    if let Err(fault) = data::write(document, section, text) {
+                        faults.lock().expect("no thread panics with the lock").insert((index, position), fault);
+                    }
                 }
-                Piece::Code(routine, range) => {
+                Piece::Code(routine, ref range) => {
                     if range.start == 0 {
-                        directives::write_section_header(document, routine.section, &mut text);
+                        directives::write_section_header(document, routine.section, text);
                     }
                     let rows = table.as_ref().map(|table| table.rows(document, routine));
-                    lines.write(routine, range, rows.as_ref(), &mut text);
+                    lines.write(routine, range.clone(), rows.as_ref(), text);
                 }
             }
         }
-        (finished(text, layout), faults)
+        finish(text, layout);
     };
-    ordered::for_each(
-        batches(pieces, size),
-        |batch| WORK_FOR_TEXT * batch.1 as u64,
-        format,
-        |(text, faults)| {
-            damage.extend(faults.iter().map(ToString::to_string));
-            out.write_all(&text)
-        },
-    )?;
-    let mut text = Vec::new();
+    ordered::in_pieces(batches.len(), 2 * BATCH_SIZE, format, |text| out.write_all(text))?;
+    damage.extend(faults.into_inner().expect("no thread panics with the lock").values().map(ToString::to_string));
+    text.clear();
     document.write_external_symbols(&mut text);
-    out.write_all(&finished(text, layout))?;
+    finish(&mut text, layout);
+    out.write_all(&text)?;
     Ok(damage)
 }
 
 pub fn write_words(routine: &Routine<'_>, layout: Layout, out: &mut Output) -> io::Result<()> {
     let columns = Columns::new(std::slice::from_ref(routine), layout);
     let lines = CodeLines { document: None, layout, columns, comments: None };
-    let format = |range: Range<usize>| {
-        let mut text = Vec::with_capacity(range.len() * TYPICAL_LINE);
-        lines.write(routine, range, None, &mut text);
-        text
-    };
-    ordered::for_each(
-        pieces_of(routine),
-        |range| (range.len() * TYPICAL_LINE) as u64,
-        format,
-        |text| out.write_all(&text),
-    )
+    let pieces = Vec::from_iter(pieces_of(routine));
+    let format = |index: usize, text: &mut Vec<u8>| lines.write(routine, pieces[index].clone(), None, text);
+    ordered::in_pieces(pieces.len(), PIECE * TYPICAL_LINE, format, |text| out.write_all(text))
 }
 
-/// Each with the size of its text.
-fn batches<T>(
-    mut pieces: impl Iterator<Item = T>,
-    size: impl Fn(&T) -> usize,
-) -> impl Iterator<Item = (Vec<T>, usize)> {
-    std::iter::from_fn(move || {
+fn batches<T>(mut pieces: impl Iterator<Item = T>, size: impl Fn(&T) -> usize) -> Vec<Vec<T>> {
+    Vec::from_iter(std::iter::from_fn(|| {
         let (mut batch, mut total) = (Vec::new(), 0);
         while let Some(piece) = (total < BATCH_SIZE).then(|| pieces.next()).flatten() {
             total += size(&piece) + TYPICAL_LINE;
             batch.push(piece);
         }
-        (!batch.is_empty()).then_some((batch, total))
-    })
+        (!batch.is_empty()).then_some(batch)
+    }))
 }
 
 /// There is one even for no instructions.
@@ -128,9 +113,9 @@ fn pieces_of(routine: &Routine<'_>) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// A raw listing has spaces for tabs.
-fn finished(text: Vec<u8>, layout: Layout) -> Vec<u8> {
+fn finish(text: &mut Vec<u8>, layout: Layout) {
     if !layout.is_raw {
-        return text;
+        return;
     }
     let mut expanded = Vec::with_capacity(text.len());
     for line in text.split_inclusive(|&byte| byte == b'\n') {
@@ -142,5 +127,5 @@ fn finished(text: Vec<u8>, layout: Layout) -> Vec<u8> {
             expanded.extend_from_slice(cell);
         }
     }
-    expanded
+    *text = expanded;
 }

@@ -27,7 +27,7 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use cudump_analysis::{Catalog, Code};
-use cudump_binary::Target;
+use cudump_binary::{Fault, Target};
 use cudump_core::inputs;
 use cudump_core::outcome::{Outcome, Stop};
 use cudump_sass::Syntax;
@@ -80,7 +80,7 @@ fn disassemble_words(
     console: &mut Console,
 ) -> Outcome<Vec<String>> {
     let set = Decoder::for_sm(target.number).in_syntax(request.syntax).set;
-    let set = set.ok_or_else(|| Stop::fatal(format_args!("cudump cannot disassemble code for {target}")))?;
+    let set = set.ok_or_else(|| Stop::fatal(Fault::cannot_disassemble(target)))?;
     let routine = Routine::new(0, Code::of_words(set, bytes, base), request.marks_pairs && routine::has_pairs(target));
     match request.view {
         View::Listing(layout) => {

@@ -1,7 +1,6 @@
 //! `--syntax nouveau`: the code alone, as nvdis printed it.
 
 use std::fmt::Display;
-use std::io::Write;
 
 use cudump_binary::Binary;
 use cudump_core::outcome::{Outcome, Stop};
@@ -11,7 +10,7 @@ use super::input::cubin_in;
 use super::request::Request;
 use super::routine::describe_leftover;
 use crate::console::Output;
-use crate::listing::{Block, Decoder, Disassembly, header_flags};
+use crate::listing::{Block, Decoder, Disassembly, Frame, Lines, header_flags};
 
 /// Returns what the answer lacks.
 pub fn write(
@@ -46,11 +45,10 @@ pub fn write(
         return Err(Stop::fatal(format_args!("nouveau's syntax ends at sm_30; leave --syntax out for {target}")));
     }
     let disassembly = Disassembly::new(decoder, &blocks);
-    let mut lines = disassembly.lines();
-    for (title, &block) in titles.iter().zip(&blocks) {
-        out.write_all(title)?;
-        lines.write_text_and_words(out, block, 0)?;
-    }
+    let frame = |index: usize, lines: &mut Lines<'_>| {
+        lines.write(Frame { heading: &[&titles[index]], ending: &[], width: None });
+    };
+    disassembly.write(&blocks, frame, out)?;
     let cut = blocks.iter().find_map(|block| describe_leftover(decoder.leftover(block.code)));
     Ok(disassembly.unknown_words().map(|words| words.to_string()).into_iter().chain(cut).collect())
 }

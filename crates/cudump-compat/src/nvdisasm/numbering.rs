@@ -1,7 +1,7 @@
 //! Gives places their labels in the order in which NVIDIA's tool does, because the order makes the numbers.
 
-use cudump_analysis::{Catalog, Evidence, words};
-use cudump_binary::{FieldKind, Relocation, SectionKind};
+use cudump_analysis::{Catalog, Evidence};
+use cudump_binary::{FieldKind, Relocation, SectionKind, words};
 
 use super::document::Document;
 use super::expression::data_relocations;
@@ -82,6 +82,7 @@ pub fn label_places(document: &mut Document<'_>) {
         }
     }
     label_ends(labels, |section| routine(section).is_some());
+    labels.settle();
 }
 
 fn define_symbols(labels: &mut Labels<'_>, section: usize, routine: Option<&Routine<'_>>) {

@@ -104,7 +104,7 @@ impl<'a> Routine<'a> {
         self.is_hidden = vec![false; code.slots.len()];
         for jump in code.jumps.iter().filter(|jump| !jump.continues()) {
             let first = self.trailer(jump.position) + 1;
-            let next_label = labels.within(self.section, code.slots[first - 1].address + 1..).next();
+            let next_label = labels.starting_at(self.section, code.slots[first - 1].address + 1).next();
             let end = next_label
                 .map_or(code.slots.len(), |(address, _)| code.slots.partition_point(|slot| slot.address < address));
             if self.is_hidden.get(first) == Some(&false) {

@@ -3,7 +3,7 @@
 
 use cudump_analysis::{Effects, Evidence, Graph, JumpKind, Liveness, RegisterSet, is_callee_saved};
 use cudump_sass::RegisterFile::{ConditionCode, General, Predicate, Uniform, UniformPredicate};
-use cudump_sass::{Instruction, Operation, Value};
+use cudump_sass::{Access, Instruction, Operation, Register, Value};
 
 use super::document::Document;
 use super::routine::Routine;
@@ -50,7 +50,7 @@ impl Usage {
     pub fn new(document: &Document<'_>, routine: &Routine<'_>, shown: RegisterSet) -> Self {
         let (code, convention) = (&routine.code, Convention::new(document, routine));
         let labelled: Vec<_> =
-            document.labels.within(routine.section, ..).filter_map(|(address, _)| code.at(address)).collect();
+            document.labels.starting_at(routine.section, 0).filter_map(|(address, _)| code.at(address)).collect();
         let mut goes_on = vec![true; code.slots.len()];
         let stops = code.jumps.iter().filter(|jump| !jump.continues()).map(|jump| jump.position + 1);
         labelled
@@ -153,7 +153,32 @@ fn effects(instruction: &Instruction) -> Effects {
                 effects.writes.insert(Predicate, predicate.number.into());
             }
         }
+        // Of the second result of a texture fetch, and mostly of its arguments, only the first register counts.
+        Operation::TEX | Operation::TLD | Operation::TLD4 | Operation::TXD if instruction.set().sm() >= 100 => {
+            let registers = instruction.operands().filter_map(|operand| match operand.values().next() {
+                Some(Value::Register(register)) if register.file == General => Some(register),
+                _ => None,
+            });
+            let registers: Vec<_> = registers.collect();
+            effects.writes = with_one_register(instruction.writes(), registers.first());
+            let has = |modifier| instruction.modifiers().any(|name| name == modifier);
+            let has_all_arguments = match instruction.operation() {
+                Operation::TXD => true,
+                operation => has("B") || operation == Operation::TLD4 && has("SCR"),
+            };
+            effects.reads = with_one_register(instruction.reads(), registers.get(3).filter(|_| !has_all_arguments));
+        }
         _ => {}
     }
     effects
+}
+
+/// The registers of all accesses, but only the first of the last access that starts at `start`.
+fn with_one_register(accesses: impl Iterator<Item = Access>, start: Option<&Register>) -> RegisterSet {
+    let (mut accesses, mut set) = (Vec::from_iter(accesses), RegisterSet::default());
+    if let Some(access) = accesses.iter_mut().rfind(|access| Some(&access.first) == start) {
+        access.count = 1;
+    }
+    accesses.into_iter().for_each(|access| set.add(access));
+    set
 }

@@ -95,7 +95,7 @@ const STATISTICS: [(&str, usize, &str); 15] = [
 ];
 
 pub fn compatibility(_: &Subject<'_>, _: &Attribute<'_>, name: &str, value: Value<'_>, text: &mut Text<'_>) -> Shown {
-    match (name.trim_start_matches("EICOMPAT_ATTR_"), value) {
+    match (name.strip_prefix("EICOMPAT_ATTR_").unwrap_or(name), value) {
         ("INST_TCGEN05_MMA_DEPRECATED", Value::Byte(_)) => text.put("N/A"),
         ("CUDA_DRIVER_VERSION", Value::Half(version)) => write!(text, "{}.{}", version >> 8, version & 0xff),
         ("FINALIZER_VERSION" | "MIN_FINALIZER_VERSION_FOR_MVC", Value::Half(version)) => match version {
@@ -114,7 +114,7 @@ pub fn information(
     value: Value<'_>,
     text: &mut Text<'_>,
 ) -> Shown {
-    match (name.trim_start_matches("EIATTR_"), value) {
+    match (name.strip_prefix("EIATTR_").unwrap_or(name), value) {
         ("SHADER_TYPE", Value::Half(kind)) if subject.release.names_shader_types => {
             match SHADER_TYPES.get(usize::from(kind)) {
                 Some(kind) => writeln!(text, "EIVALUE_SHADER_TYPE_{kind}"),
@@ -204,8 +204,8 @@ fn record(subject: &Subject<'_>, attribute: &Attribute<'_>, name: &str, words: &
         symbol(subject, function, text).map(|()| figure)
     };
     match name {
-        "FRAME_SIZE" => of_function(text).map(|size| write!(text, "\tframe size: {size:#x}")),
-        "MIN_STACK_SIZE" => of_function(text).map(|size| write!(text, "\tmin stack size: {size:#x}")),
+        "FRAME_SIZE" => of_function(text).map(|size| text.hex("\tframe size: ", size)),
+        "MIN_STACK_SIZE" => of_function(text).map(|size| text.hex("\tmin stack size: ", size)),
         "SAM_REGION_STACK_SIZE" => of_function(text).map(|size| write!(text, "\tSam region stack size: {size:#x}")),
         "REGCOUNT" => of_function(text).map(|count| write!(text, "\tregister count: {}", count as i32)),
         "LOAD_CACHE_REQUEST" => of_function(text)
@@ -247,7 +247,8 @@ fn whole<T>(value: Option<T>, words: &[u32], text: &mut Text<'_>) -> Shown<T> {
 
 fn symbol(subject: &Subject<'_>, index: u32, text: &mut Text<'_>) -> Shown {
     let name = subject.symbol_name(index).map(|name| text.put(name));
-    write!(text, "({index:#x})");
+    text.hex("(", index);
+    text.put(")");
     name
 }
 
@@ -260,20 +261,29 @@ pub enum Value<'a> {
 impl Value<'_> {
     pub fn write_numbers(&self, text: &mut Text<'_>) {
         match self {
-            Self::Byte(byte) => write!(text, "{byte:#x}"),
-            Self::Half(half) => write!(text, "{half:#x}"),
-            Self::Words(words) => words.iter().for_each(|word| write!(text, "{word:#x} ")),
+            Self::Byte(byte) => text.hex("", *byte),
+            Self::Half(half) => text.hex("", *half),
+            Self::Words(words) => words.iter().for_each(|&word| {
+                text.hex("", word);
+                text.put(" ");
+            }),
         }
     }
 }
 
 fn parameter(parameter: Parameter, text: &mut Text<'_>) {
     let Parameter { index, ordinal, offset, size, pointee_alignment, space, bank } = parameter;
-    writeln!(text, "Index : {index:#x}\tOrdinal : {ordinal:#x}\tOffset  : {offset:#x}\tSize    : {size:#x}");
-    write!(text, "\t\tPointee's logAlignment : {pointee_alignment:#x}\tSpace : {space:#x}\t");
+    text.hex("Index : ", index);
+    text.hex("\tOrdinal : ", ordinal);
+    text.hex("\tOffset  : ", offset);
+    text.hex("\tSize    : ", size);
+    text.hex("\n\t\tPointee's logAlignment : ", pointee_alignment);
+    text.hex("\tSpace : ", space);
     if let Some((bank, is_in_shared)) = bank {
-        write!(text, "cbank : {bank:#x}\tParameter Space : {}\t", if is_in_shared { "SMEM" } else { "CBANK" });
+        text.hex("\tcbank : ", bank);
+        text.put(if is_in_shared { "\tParameter Space : SMEM" } else { "\tParameter Space : CBANK" });
     }
+    text.put("\t");
 }
 
 fn mbarrier(used: MbarrierUse, text: &mut Text<'_>) {

@@ -44,11 +44,11 @@ fn records(
             _ => ("NVAL", None),
         };
         match subject.has_old_layout() {
-            true => writeln!(text, "\t<{number:#x}>"),
+            true => text.hex("\t<", number),
             // Decimal, in spite of the prefix.
-            false => writeln!(text, "\t<0x{number}>"),
+            false => text.decimal("\t<0x", number),
         }
-        writeln!(text, "\tAttribute:\t{name}\n\tFormat:\tEIFMT_{format}");
+        text.parts(&[b">\n\tAttribute:\t", name.as_bytes(), b"\n\tFormat:\tEIFMT_", format.as_bytes(), b"\n"]);
         if let Some(value) = value {
             text.put("\tValue:\t");
             let written = write_value(subject, &attribute, name, value, text);

@@ -18,11 +18,12 @@ pub fn relocations(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<
             kind => name(kind),
         };
         match subject.has_old_layout() {
-            true => write!(text, "{}    ", relocation.offset),
-            false => write!(text, "{:#x}    ", relocation.offset),
+            true => text.decimal("", relocation.offset),
+            false => text.hex("", relocation.offset),
         }
+        text.put("    ");
         text.parts(&[subject.symbol_name(relocation.symbol)?, b"    ", kind.as_bytes()]);
-        relocation.addend.into_iter().for_each(|addend| write!(text, "    {:#x}", addend as u64 & address_mask));
+        relocation.addend.into_iter().for_each(|addend| text.hex("    ", addend as u64 & address_mask));
         text.put("\n");
     }
     Ok(())

@@ -20,7 +20,7 @@ use crate::release::{Cuobjdump, Layout};
 
 /// The text of a larger cubin goes straight to the output, so that it is never held.
 const LARGEST_HELD: usize = 12 << 20;
-const TEXT_PER_BYTE: usize = 3;
+const TEXT_PER_BYTE: usize = 5;
 
 /// The text of a cubin, where it is small enough to be formatted ahead of its turn.
 pub struct Elf(Option<(Vec<u8>, Vec<String>)>);

@@ -108,7 +108,7 @@ pub fn string_at(strings: &[u8], offset: u32) -> Shown<&[u8]> {
 
 /// The whole little-endian words.
 pub fn to_words(data: &[u8]) -> Vec<u32> {
-    data.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    cudump_binary::words(data).collect()
 }
 
 pub type Show = fn(&Subject<'_>, Section<'_>, &mut Text<'_>) -> Shown;

@@ -1,10 +1,11 @@
 //! The ELF header, and the tables of sections and symbols.
 
 use cudump_binary::{Abi, SectionKind, Symbol};
+use foldhash::HashMap;
 
 use super::notes;
 use super::subject::{Section, Shown, Subject, to_words};
-use super::text::{Hex, Text};
+use super::text::Text;
 use crate::cuobjdump::symbols::Words;
 use crate::release::SymbolLayout;
 
@@ -39,11 +40,17 @@ pub fn sections(subject: &Subject<'_>, text: &mut Text<'_>) {
         false => ("        Type        Flags", 17, 7),
     };
     writeln!(text, "Sections:\nIndex Offset   Size ES Align{heading} Link     Info Name");
+    let mut kinds = HashMap::default();
     for Section { index, name, header } in subject.sections() {
         let &cudump_binary::Section { offset, size, entry_size, alignment, flags, link, info, .. } = header;
-        let kind = section_kind(subject, header.kind, kind_width);
-        write!(text, "{index:5x} {offset:6x} {size:6x} {entry_size:2x} {alignment:2x} {kind} ");
-        write!(text, "{flags:flags_width$x} {link:4x} {info:8x} ");
+        for (value, width) in [(index as u64, 5), (offset, 6), (size, 6), (entry_size, 2), (alignment, 2)] {
+            text.hex_cell("", value, width);
+        }
+        let kind = kinds.entry(header.kind.0).or_insert_with(|| section_kind(subject, header.kind, kind_width));
+        text.parts(&[kind.as_bytes(), b" "]);
+        for (value, width) in [(flags, flags_width), (link.into(), 4), (info.into(), 8)] {
+            text.hex_cell("", value, width);
+        }
         text.parts(&[name, b"\n"]);
     }
 }
@@ -72,6 +79,7 @@ pub fn symbols(subject: &Subject<'_>, _: Section<'_>, text: &mut Text<'_>) -> Sh
             writeln!(text, " index {:>value$} {:>size$}      info    other  shndx    name  ", "value", "size");
         }
     }
+    let mut words = HashMap::default();
     for (index, symbol) in subject.symbols.iter().enumerate() {
         let &Symbol { value, size, raw_section: section, other, .. } = symbol;
         let info = symbol.binding << 4 | symbol.kind.0;
@@ -80,14 +88,23 @@ pub fn symbols(subject: &Subject<'_>, _: Section<'_>, text: &mut Text<'_>) -> Sh
             text.parts(&[if index == 0 { b"(null)" } else { subject.name_of(symbol) }, b"\n"]);
             continue;
         }
-        let (index, value, size, section) = (Hex(index as u64), Hex(value), Hex(size), Hex(section));
         match subject.release.symbols {
             SymbolLayout::Words => {
-                write!(text, "{index:6}  {value:value_width$}  {size:size_width$}  {}  {section:6}  ", Words(symbol));
+                for (value, width) in [(index as u64, 6), (value, value_width), (size, size_width)] {
+                    text.hex_cell("0x", value, width);
+                    text.put(" ");
+                }
+                text.put(words.entry((info, other)).or_insert_with(|| format!("{}  ", Words(symbol))));
+                text.hex_cell("0x", section, 6);
+                text.put(" ");
             }
             SymbolLayout::Constants => {
-                let (info, other) = (Hex(info), Hex(other));
-                write!(text, " {index:3} {value:value_width$} {size:size_width$} {info:8} {other:8} {section:6}     ");
+                text.put(" ");
+                let cells = [index as u64, value, size, info.into(), other.into(), section.into()];
+                for (value, width) in cells.into_iter().zip([3, value_width, size_width, 8, 8, 6]) {
+                    text.hex_cell("0x", value, width);
+                }
+                text.put("    ");
             }
         }
         let name = subject.name_of(symbol);

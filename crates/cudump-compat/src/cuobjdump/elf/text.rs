@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use crate::console::Output;
-use crate::text::hex_digits;
+use crate::text::{Text as _, hex_digits};
 
 /// The most that is held for one cubin while it waits for its turn.
 const HELD_LIMIT: usize = 48 << 20;
@@ -46,6 +46,30 @@ impl<'o> Text<'o> {
 
     pub fn parts(&mut self, parts: &[&[u8]]) {
         parts.iter().for_each(|part| self.put(part));
+    }
+
+    /// As `{value:#x}` after `label`. This and the next few spare `write!`, which is slow, where there is much to write.
+    #[inline]
+    pub fn hex(&mut self, label: &str, value: impl Into<u64>) {
+        self.put(label);
+        self.bytes.extend_from_slice(b"0x");
+        self.bytes.put_hex(value.into(), 1);
+    }
+
+    pub fn decimal(&mut self, label: &str, value: u64) {
+        self.put(label);
+        self.bytes.put_decimal(value);
+    }
+
+    /// As `{prefix}{value:x}`, right-aligned in `width` and with a space after it. Like C, it gives 0 no prefix.
+    #[inline]
+    pub fn hex_cell(&mut self, prefix: &str, value: impl Into<u64>, width: usize) {
+        let value = value.into();
+        let (prefix, digits) = (if value == 0 { "" } else { prefix }, (value | 1).ilog2() as usize / 4 + 1);
+        self.bytes.pad_to(self.bytes.len() + width.saturating_sub(prefix.len() + digits));
+        self.bytes.extend_from_slice(prefix.as_bytes());
+        self.bytes.put_hex(value, 1);
+        self.bytes.push(b' ');
     }
 
     /// Lets `write!` append.
@@ -108,14 +132,4 @@ impl<'o> Text<'o> {
 
 fn word_digits(word: [u8; 4]) -> [u8; 8] {
     hex_digits(u32::from_le_bytes(word).into()).as_chunks().0[1]
-}
-
-/// A number as C's `%#x` prints it, which leaves out the prefix of 0.
-pub struct Hex<T>(pub T);
-
-impl<T: Copy + Into<u64>> fmt::Display for Hex<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (value, width) = (self.0.into(), f.width().unwrap_or(0));
-        if value == 0 { write!(f, "{:>width$}", "0") } else { write!(f, "{value:#width$x}") }
-    }
 }

@@ -1,7 +1,6 @@
 //! The object that opens the JSON. It is spelled out by hand, because NVIDIA spaces it irregularly.
 
-use cudump_analysis::words;
-use cudump_binary::{Abi, Cubin, Note, SectionKind, Target};
+use cudump_binary::{Abi, Cubin, Note, SectionKind, Target, words};
 
 use super::style::string;
 use crate::nvdisasm::data::{TOOL_NOTE_FIELDS, string_at};

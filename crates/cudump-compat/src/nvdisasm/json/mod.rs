@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use cudump_analysis::{Catalog, Code};
-use cudump_binary::{Cubin, Target};
+use cudump_binary::{Cubin, Fault, Target};
 use cudump_core::ordered;
 use cudump_sass::InstructionSet;
 use instruction::InstructionWriter;
@@ -61,11 +61,7 @@ pub fn write_sections(
         (Ok(catalog), Some(set)) => (catalog, set),
         (Err(error), _) => return Ok(vec![error.to_string()]),
         (_, None) => {
-            return Ok(sections
-                .iter()
-                .take(1)
-                .map(|_| format!("cudump cannot disassemble code for {target}"))
-                .collect());
+            return Ok(sections.iter().take(1).map(|_| Fault::cannot_disassemble(target).to_string()).collect());
         }
     };
     let decode =

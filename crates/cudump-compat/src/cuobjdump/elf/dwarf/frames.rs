@@ -1,14 +1,13 @@
 //! `.debug_frame`. Registers have numbers too large for gimli's own reader of it.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use gimli::{DwCfa, Format, Reader as _, constants as dw};
 
 use super::expression::{self, Registers};
 use super::reader::{Reader, address_size, reader};
 use super::registers::Register;
 use crate::cuobjdump::elf::subject::{Section, Shown, Subject};
-use crate::cuobjdump::elf::text::{Hex, Text};
+use crate::cuobjdump::elf::text::Text;
 
 const NO_RETURN_ADDRESS: u64 = 0xffff_ffff;
 /// The bits of an opcode that hold an operand, where the others are not 0.
@@ -19,7 +18,7 @@ pub fn show(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) ->
     if all.is_empty() {
         return Ok(());
     }
-    let mut symbols = HashMap::new();
+    let mut symbols = HashMap::default();
     for relocations in subject.relocations_of(section).filter(|section| section.name.starts_with(b".rel")) {
         for relocation in subject.cubin.relocations(relocations.index)? {
             symbols.entry(relocation.offset).or_insert(relocation.symbol);
@@ -46,7 +45,9 @@ pub fn show(subject: &Subject<'_>, section: Section<'_>, text: &mut Text<'_>) ->
             writeln!(text, "  CIE_pointer:            {id}");
             let (start, range) = (entry.read_address(size)?, entry.read_address(size)?);
             if subject.has_old_layout() {
-                writeln!(text, "  initial_location:       {}\n  address_range:          {}", Hex(start), Hex(range));
+                let [start, range] =
+                    [start, range].map(|value| if value == 0 { "0".into() } else { format!("{value:#x}") });
+                writeln!(text, "  initial_location:       {start}\n  address_range:          {range}");
             } else {
                 writeln!(text, "  initial_location:       {start:#x}\n  address_range:          {range:#x}");
                 let function = symbol.map_or(Ok(&b"N/A"[..]), |&symbol| subject.symbol_name(symbol))?;
