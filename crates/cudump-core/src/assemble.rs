@@ -45,8 +45,7 @@ pub fn assemble(source: impl AsRef<[u8]>, options: &Options) -> Result<Assembled
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn assemble_raw(source: impl AsRef<[u8]>, target: Target) -> Result<Assembly, Error> {
-    let unsupported = || Fault::unsupported(format_args!("cudump cannot assemble code for {target}"));
-    let set = InstructionSet::for_sm(target.number).ok_or_else(unsupported)?;
+    let set = InstructionSet::for_sm(target.number).ok_or_else(|| Fault::cannot_assemble(target))?;
     Ok(set.assemble(&decoded(source.as_ref()))?)
 }
 

@@ -1,7 +1,7 @@
 //! Gives a new file the owner, group, extended attributes and permissions of the one that it stands for.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 /// What to do about an owner or an attribute that the user may not set.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +15,7 @@ pub enum LostAttribute {
 /// If they are links, it is the links' own attributes.
 #[cfg(unix)]
 pub fn copy(old: &Path, new: &Path, loss: LostAttribute) -> io::Result<()> {
+    use std::fs;
     use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
     const SET_USER_ID: u32 = 0o4000;
     const SET_GROUP_ID: u32 = 0o2000;
@@ -62,8 +63,8 @@ pub fn copy(old: &Path, new: &Path, loss: LostAttribute) -> io::Result<()> {
     fs::set_permissions(new, fs::Permissions::from_mode(wanted.mode() & 0o7777 & !unsafe_bits))
 }
 
+/// On Windows a new file takes its rights from its folder. The read-only flag would keep the next run from replacing it.
 #[cfg(not(unix))]
-pub fn copy(old: &Path, new: &Path, _: LostAttribute) -> io::Result<()> {
-    let wanted = old.symlink_metadata()?;
-    if wanted.is_symlink() { Ok(()) } else { fs::set_permissions(new, wanted.permissions()) }
+pub fn copy(_old: &Path, _new: &Path, _: LostAttribute) -> io::Result<()> {
+    Ok(())
 }

@@ -11,12 +11,14 @@ use std::time::SystemTime;
 static FILES: Mutex<Option<HashMap<FileId, Snapshot>>> = Mutex::new(None);
 
 /// The same for every name of a file: symbolic links, hard links, and other spellings.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct FileId {
-    #[cfg(unix)]
-    device_and_inode: (u64, u64),
-    #[cfg(not(unix))]
-    real_path: PathBuf,
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum FileId {
+    Numbered {
+        device: u64,
+        number: u64,
+    },
+    /// Some file systems of Windows give all files one number, so there it counts only for a file with hard links.
+    RealPath(PathBuf),
 }
 
 /// A file as it was when it was opened.
@@ -31,12 +33,26 @@ impl FileId {
     #[cfg(unix)]
     pub fn new(_path: &Path, metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        Self { device_and_inode: (metadata.dev(), metadata.ino()) }
+        Self::Numbered { device: metadata.dev(), number: metadata.ino() }
     }
 
-    #[cfg(not(unix))]
-    pub fn new(path: &Path, _metadata: &Metadata) -> Self {
-        Self { real_path: path.canonicalize().unwrap_or_else(|_| path.into()) }
+    #[cfg(windows)]
+    pub fn new(path: &Path, metadata: &Metadata) -> Self {
+        let real_path = || Self::RealPath(path.canonicalize().unwrap_or_else(|_| path.into()));
+        Self::if_hard_linked(path, metadata).unwrap_or_else(real_path)
+    }
+
+    /// `None` unless it is a regular file with several names.
+    #[cfg(unix)]
+    pub fn if_hard_linked(path: &Path, metadata: &Metadata) -> Option<Self> {
+        (metadata.is_file() && std::os::unix::fs::MetadataExt::nlink(metadata) > 1).then(|| Self::new(path, metadata))
+    }
+
+    #[cfg(windows)]
+    pub fn if_hard_linked(path: &Path, metadata: &Metadata) -> Option<Self> {
+        let file = metadata.is_file().then(|| fs::File::open(path))?.ok()?;
+        let facts = winapi_util::file::information(&file).ok().filter(|facts| facts.number_of_links() > 1)?;
+        Some(Self::Numbered { device: facts.volume_serial_number(), number: facts.file_index() })
     }
 
     pub fn of(path: &Path) -> Option<Self> {

@@ -1,11 +1,14 @@
 //! What a GPU gets of a module. The driver goes by headers; this also looks at what the chosen images hold.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use cudump_binary::Fault;
+use foldhash::HashSet;
 
 use crate::gpus::{self, Driver, Fit, Gpu, Load, Verdict};
-use crate::inputs::{Image, MAX_EMPTY_SIZE, Module, ModuleStubs, Part, StubKernel};
+use crate::inputs::{Image, MAX_EMPTY_SIZE, Module, ModuleStubs, Origin, Part, StubKernel};
+use crate::names::template_of;
 
 /// Holds one module against any number of GPUs, and unpacks each image once.
 pub struct Fitting<'m, 'a> {
@@ -15,6 +18,8 @@ pub struct Fitting<'m, 'a> {
     stubs: ModuleStubs<'m, 'a>,
     /// The images that have been unpacked, and whether each holds nothing.
     checked: Vec<(Image<'a>, bool)>,
+    /// The images whose kernels have been listed.
+    listed: Vec<(Image<'a>, Rc<HashSet<String>>)>,
     pub damage: Vec<Fault>,
 }
 
@@ -26,12 +31,27 @@ pub enum Gap<'a> {
     Stubs(Vec<StubKernel<'a>>),
     /// The device link left them out, because their source files were not built for its target.
     NotLinked { kernels: Vec<String>, sources: Vec<Image<'a>> },
+    /// The host registers them, and only other images have them.
+    Missing(Vec<String>),
+    /// They were stubs or missing when `prune` removed the images that showed it.
+    Pruned(Vec<String>),
+}
+
+impl Gap<'_> {
+    /// Mangled. An empty image names none.
+    pub fn kernels(&self) -> Vec<String> {
+        match self {
+            Self::EmptyImage => Vec::new(),
+            Self::Stubs(stubs) => stubs.iter().map(|stub| stub.mangled.clone()).collect(),
+            Self::NotLinked { kernels, .. } | Self::Missing(kernels) | Self::Pruned(kernels) => kernels.clone(),
+        }
+    }
 }
 
 impl<'m, 'a> Fitting<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
         let (without_empty_links, stubs) = (module.without_empty_links(), ModuleStubs::new(module));
-        Self { module, without_empty_links, stubs, checked: Vec::new(), damage: Vec::new() }
+        Self { module, without_empty_links, stubs, checked: Vec::new(), listed: Vec::new(), damage: Vec::new() }
     }
 
     /// The module without the images that are evidence of nothing.
@@ -43,32 +63,97 @@ impl<'m, 'a> Fitting<'m, 'a> {
         gpus::load(self.loadable(), gpu, driver)
     }
 
-    /// Unpacks what the GPU loads, and so finds any damage to it. Instructions are decoded only `with_stubs`.
-    pub fn gap(&mut self, load: &Load<'a>, gpu: &Gpu, with_stubs: bool) -> Option<Gap<'a>> {
+    /// Unpacks what the GPU loads, and so finds any damage to it. Only code that is not NVIDIA's is searched `by_kernel`.
+    pub fn gaps(&mut self, load: &Load<'a>, gpu: &Gpu, by_kernel: bool) -> Vec<Gap<'a>> {
         if load.verdict > Verdict::Jit {
-            return None;
+            return Vec::new();
         }
         let is_of_generation = |image: &Image<'a>| {
             let sm = Gpu::current_sm(image.target.number);
-            with_stubs && sm / 10 == gpu.sm / 10 && sm <= gpu.sm
+            by_kernel && sm / 10 == gpu.sm / 10 && sm <= gpu.sm
         };
         let mut stubs = self.stubs.among(&load.images, is_of_generation, &mut self.damage);
         stubs.retain(|stub| !stub.has_replacement);
+        let mut missing = if by_kernel { self.unmet_registrations(&load.images) } else { BTreeSet::new() };
+        let mut pruned: BTreeSet<_> = self.module.lost_kernels(gpu.sm).map(String::from).collect();
+        // A patch may have given them code since.
+        pruned.retain(|name| !load.images.iter().any(|image| self.stubs.is_real_in(image, name, &mut self.damage)));
         let empty_images = load.images.iter().filter(|image| self.holds_nothing(image)).count();
-        match () {
-            () if !stubs.is_empty() => Some(Gap::Stubs(stubs)),
-            () if empty_images == load.images.len() => Some(Gap::EmptyImage),
-            () => self.not_linked(load),
+        if empty_images == load.images.len() && missing.is_empty() && pruned.is_empty() {
+            return vec![Gap::EmptyImage];
         }
+        let stubs = (!stubs.is_empty()).then_some(Gap::Stubs(stubs));
+        let mut gaps = Vec::from_iter(stubs.into_iter().chain(self.not_linked(load)));
+        for kernel in gaps.iter().flat_map(Gap::kernels) {
+            missing.remove(&kernel);
+            pruned.remove(&kernel);
+        }
+        pruned.retain(|kernel| !missing.contains(kernel));
+        gaps.extend((!missing.is_empty()).then(|| Gap::Missing(missing.into_iter().collect())));
+        gaps.extend((!pruned.is_empty()).then(|| Gap::Pruned(pruned.into_iter().collect())));
+        gaps
     }
 
-    /// The stubs in what the GPU loads that are real for any other target.
-    pub fn all_stubs(&mut self, load: &Load<'a>) -> Vec<StubKernel<'a>> {
-        self.stubs.among(&load.images, |_| true, &mut self.damage)
+    /// The kernels that the host registers, and that `loaded` lacks.
+    fn unmet_registrations(&mut self, loaded: &[Image<'a>]) -> BTreeSet<String> {
+        let is_another = |image: &Image<'a>| loaded.iter().all(|loaded| loaded.target != image.target);
+        let registered = self.loadable().shown_parts(false).flat_map(Part::registered_images).filter(is_another);
+        let registered: Vec<_> = registered.collect();
+        self.missing(&registered, loaded)
+    }
+
+    /// The kernels of `others` that `loaded` lacks, and that a program can ask for.
+    pub fn missing(&mut self, others: &[Image<'a>], loaded: &[Image<'a>]) -> BTreeSet<String> {
+        let is_readable = |image: &Image<'a>| image.kind.is_cubin() || image.kind.is_ptx();
+        if others.is_empty() || loaded.is_empty() || !loaded.iter().all(is_readable) {
+            return BTreeSet::new();
+        }
+        let faults = self.damage.len();
+        let (here, there) = (self.kernels_in(loaded), self.kernels_in(others));
+        let mut missing: BTreeSet<_> = there.difference(&here).cloned().collect();
+        if self.damage.len() > faults {
+            missing.clear();
+        }
+        // Any kernel of a bare fatbin can be asked for by name.
+        if !missing.is_empty() && self.module.origin != Origin::Bare {
+            // Where a template's arguments depend on the target, each has instances that host code never launches.
+            let varying: HashSet<_> = here.difference(&there).map(|name| template_of(name)).collect();
+            missing.retain(|name| {
+                !varying.contains(&template_of(name)) && self.module.parts().any(|part| part.host_knows(name))
+            });
+        }
+        missing
+    }
+
+    /// Mangled. Each image is unpacked once.
+    pub fn kernels_in(&mut self, images: &[Image<'a>]) -> Rc<HashSet<String>> {
+        let [image] = images else {
+            let each: Vec<_> = images.chunks(1).map(|image| self.kernels_in(image)).collect();
+            return Rc::new(each.iter().flat_map(|kernels| kernels.iter().cloned()).collect());
+        };
+        if let Some(kernels) = self.listed_kernels(image) {
+            return kernels.clone();
+        }
+        let kernels = match self.stubs.seen_kernels(image) {
+            Some(seen) => Ok(seen.cloned().collect()),
+            None => image.contents().map(|contents| contents.kernels.into_iter().collect()),
+        };
+        let Ok(kernels) = kernels.map(Rc::new).map_err(|error| self.damage.push(error)) else { return Rc::default() };
+        self.listed.push((image.clone(), Rc::clone(&kernels)));
+        kernels
+    }
+
+    fn listed_kernels(&self, image: &Image<'a>) -> Option<&Rc<HashSet<String>>> {
+        self.listed.iter().find(|(listed, _)| listed.identity() == image.identity()).map(|(_, kernels)| kernels)
+    }
+
+    /// The stubs in `loaded` that are real in an image that `compares` accepts.
+    pub fn stubs_among(&mut self, loaded: &[Image<'a>], compares: impl Fn(&Image<'a>) -> bool) -> Vec<StubKernel<'a>> {
+        self.stubs.among(loaded, compares, &mut self.damage)
     }
 
     /// The images that the GPU does not load, but without which its verdict would change.
-    pub fn evidence(&mut self, gpu: &Gpu, with_stubs: bool) -> Vec<Image<'a>> {
+    pub fn evidence(&mut self, gpu: &Gpu, by_kernel: bool) -> Vec<Image<'a>> {
         let module = self.module;
         // An emptied fatbin could not be told from one that lost its kernels.
         if module.least_size() <= MAX_EMPTY_SIZE && module.contents().is_ok_and(|contents| contents.is_nothing()) {
@@ -77,19 +162,24 @@ impl<'m, 'a> Fitting<'m, 'a> {
             return parts.filter_map(|part| part.images().into_iter().min_by_key(|image| image.stored_size)).collect();
         }
         let load = self.load(gpu, None);
-        match self.gap(&load, gpu, with_stubs) {
-            None => Vec::new(),
-            Some(Gap::Stubs(stubs)) => stubs.into_iter().flat_map(|stub| stub.real_in).collect(),
-            Some(Gap::NotLinked { sources, .. }) => sources,
-            Some(Gap::EmptyImage) => {
-                let with_code = module.images(true).filter(|image| !self.holds_nothing(image));
-                with_code.min_by_key(|image| image.stored_size).into_iter().collect()
+        let mut evidence = Vec::new();
+        for gap in self.gaps(&load, gpu, by_kernel) {
+            match gap {
+                Gap::Stubs(stubs) => evidence.extend(stubs.into_iter().flat_map(|stub| stub.real_in)),
+                Gap::NotLinked { sources, .. } => evidence.extend(sources),
+                Gap::EmptyImage => {
+                    let with_code = module.images(true).filter(|image| !self.holds_nothing(image));
+                    evidence.extend(with_code.min_by_key(|image| image.stored_size));
+                }
+                // A note takes less room.
+                Gap::Missing(_) | Gap::Pruned(_) => {}
             }
         }
+        evidence
     }
 
     pub fn holds_nothing(&mut self, image: &Image<'a>) -> bool {
-        if self.stubs.has_seen_kernels_in(image) {
+        if self.stubs.seen_kernels(image).is_some() || self.listed_kernels(image).is_some_and(|all| !all.is_empty()) {
             return false;
         }
         if let Some((_, is_empty)) = self.checked.iter().find(|(checked, _)| checked.identity() == image.identity()) {

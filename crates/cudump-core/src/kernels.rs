@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use cudump_binary::Fault;
+use foldhash::HashMap;
 use serde::Serialize;
 use strum::{EnumString, VariantNames};
 
@@ -151,7 +152,7 @@ pub fn kernels(inputs: &[Input], options: &Options, progress: &Progress) -> Kern
             search.fail(site.locate(Fault::no_match(format_args!("{} {cause}; check the linked file", name.short()))));
         }
     }
-    kernels.sort_by(|a, b| options.sort.key(a).cmp(&options.sort.key(b)));
+    options.sort.apply(&mut kernels);
     let offenders = kernels.iter().flat_map(|kernel| {
         let offender = |(gate, reason)| Offender { name: kernel.name.clone(), site: kernel.site.clone(), gate, reason };
         options.offences(kernel).into_iter().flatten().map(offender)
@@ -160,7 +161,16 @@ pub fn kernels(inputs: &[Input], options: &Options, progress: &Progress) -> Kern
 }
 
 impl Order {
-    fn key(self, kernel: &KernelSummary) -> impl Ord {
+    fn apply(self, kernels: &mut [KernelSummary]) {
+        // Names may share their first kilobytes, so each is compared only once for all its targets.
+        let mut names =
+            Vec::from_iter(HashMap::from_iter(kernels.iter().map(|one| (Arc::as_ptr(&one.name), &one.name))));
+        names.sort_unstable_by_key(|&(_, name)| (&name.brief, &name.mangled));
+        let ranks = HashMap::from_iter(names.iter().enumerate().map(|(rank, &(address, _))| (address, rank)));
+        kernels.sort_by_cached_key(|one| (self.key(one), ranks[&Arc::as_ptr(&one.name)], one.site.architecture));
+    }
+
+    fn key(self, kernel: &KernelSummary) -> (String, Reverse<u64>) {
         let largest_class = || kernel.mix.iter().min_by_key(|class| Reverse(class.1));
         let text = match self {
             Self::Id => &kernel.name.id,
@@ -187,7 +197,7 @@ impl Order {
             Self::Tensor => kernel.mix.get("tensor").map_or(0, |&count| count as u64),
             Self::Occupancy => kernel.occupancy.as_ref().map_or(0, |occupancy| 101 - occupancy.percent()),
         };
-        (text, Reverse(figure), &kernel.name.brief, &kernel.name.mangled, kernel.site.architecture)
+        (text.into(), Reverse(figure))
     }
 }
 

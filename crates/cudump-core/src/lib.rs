@@ -44,6 +44,8 @@ pub mod bytes;
 pub mod check;
 #[doc(hidden)]
 pub mod code_name;
+#[doc(hidden)]
+pub mod devices;
 pub mod diff;
 pub mod editable;
 mod error;

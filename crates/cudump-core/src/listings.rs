@@ -1,16 +1,14 @@
 //! The listings of some functions as data: what `cudump sass --json` prints.
 
-use std::cell::RefCell;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use cudump_binary::Fault;
 use cudump_sass::{Access, Instruction};
 use serde::Serialize;
-use serde::ser::{Error, SerializeSeq, SerializeStruct, Serializer};
 
 use crate::inputs::Input;
-use crate::json::Document;
+use crate::json::StreamedList;
 use crate::kernel::loops::Structure;
 pub use crate::kernel::loops::{Bound, Cycles, LoopSummary, Role};
 use crate::kernel::measured::{Figures, MeasuredKernel, Recorded};
@@ -19,6 +17,8 @@ use crate::kernel::{Function, FunctionListing, FunctionName, Site, SourcePlace, 
 use crate::ordered;
 use crate::progress::Progress;
 use crate::query::Query;
+
+const JSON_OF_AN_INSTRUCTION: usize = 384;
 
 /// What to list.
 #[derive(Debug, Clone, Default)]
@@ -134,7 +134,8 @@ pub fn listings(inputs: &[Input], options: &Options, progress: &Progress) -> Lis
         kernels.push(kernel);
         Ok(())
     };
-    each_kernel(&search, inputs, options, None, keep).expect("nothing is written");
+    each_listing(&search, inputs, options.only_loop.as_deref(), None, ListedKernel::new, keep)
+        .expect("nothing is written");
     Listings { kernels, errors: search.finish() }
 }
 
@@ -147,8 +148,17 @@ pub fn write_json(
     progress: &Progress,
     out: &mut dyn Write,
 ) -> (io::Result<()>, Vec<Fault>) {
-    let stream = Stream { inputs, options, sources, progress, errors: RefCell::default() };
-    (Document::new("sass", &stream).write(out), stream.errors.take())
+    let search = Search::new(&options.query, Wanted::Functions, progress);
+    let serialise = |unit: &Unit<'_>, function: &Function, listing: &FunctionListing<'_>, structure, chosen| {
+        let kernel = ListedKernel::new(unit, function, listing, structure, chosen);
+        StreamedList::item(&kernel, JSON_OF_AN_INSTRUCTION * kernel.instructions.len())
+    };
+    let list = StreamedList::start("sass", "kernels", out).and_then(|mut list| {
+        each_listing(&search, inputs, options.only_loop.as_deref(), sources, serialise, |kernel| list.add(&kernel))?;
+        Ok(list)
+    });
+    let errors = if list.is_ok() { search.finish() } else { Vec::new() };
+    (list.and_then(|list| list.finish(&errors)), errors)
 }
 
 /// Prepares each function that has the wanted loop, with the blocks of that loop.
@@ -182,16 +192,6 @@ pub fn each_listing<T: Send>(
         search.fail(Fault::no_match(format_args!("there is no loop {name}; a kernel's listing starts with its loops")));
     }
     Ok(())
-}
-
-fn each_kernel(
-    search: &Search<'_>,
-    inputs: &[Input],
-    options: &Options,
-    sources: Option<&SourceTexts>,
-    consume: impl FnMut(ListedKernel) -> io::Result<()>,
-) -> io::Result<()> {
-    each_listing(search, inputs, options.only_loop.as_deref(), sources, ListedKernel::new, consume)
 }
 
 impl ListedKernel {
@@ -251,41 +251,5 @@ impl ListedSchedule {
             read_barrier: schedule.read_barrier,
             write_barrier: schedule.write_barrier,
         }
-    }
-}
-
-/// Serialises as [`Listings`] does.
-struct Stream<'a> {
-    inputs: &'a [Input],
-    options: &'a Options,
-    sources: Option<&'a SourceTexts>,
-    progress: &'a Progress,
-    errors: RefCell<Vec<Fault>>,
-}
-
-struct StreamedKernels<'a>(&'a Stream<'a>);
-
-impl Serialize for Stream<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Listings", 2)?;
-        fields.serialize_field("kernels", &StreamedKernels(self))?;
-        fields.serialize_field("errors", &Vec::from_iter(self.errors.borrow().iter().map(Fault::to_string)))?;
-        fields.end()
-    }
-}
-
-impl Serialize for StreamedKernels<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Stream { inputs, options, sources, progress, errors } = self.0;
-        let search = Search::new(&options.query, Wanted::Functions, progress);
-        // The serialiser's own error is kept, since it tells a closed pipe from a full disk.
-        let (mut kernels, mut failure) = (serializer.serialize_seq(None)?, None);
-        let written = each_kernel(&search, inputs, options, *sources, |kernel| {
-            failure = kernels.serialize_element(&kernel).err();
-            if failure.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(()) }
-        });
-        written.map_err(|error| failure.unwrap_or_else(|| S::Error::custom(error)))?;
-        errors.replace(search.finish());
-        kernels.end()
     }
 }

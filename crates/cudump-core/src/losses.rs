@@ -1,14 +1,14 @@
 //! What a GPU loses when some images are left out. `prune` reports it, and `size` predicts it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cudump_binary::Fault;
 use serde::Serialize;
 
 use crate::code_name::CodeName;
-use crate::fit::Fitting;
+use crate::fit::{Fitting, Gap};
 use crate::gpus::{self, Gpu, Verdict};
-use crate::inputs::{Image, Module, ModuleStubs, Origin, Place};
+use crate::inputs::{Image, Module, Place};
 use crate::vendors::VendorLibrary;
 
 /// Only modules and loose files that lose something are counted.
@@ -40,9 +40,8 @@ pub struct Losses(pub BTreeMap<u32, Loss>);
 pub struct ModuleLosses<'m, 'a> {
     module: &'m Module<'a>,
     fitting: Fitting<'m, 'a>,
-    /// `None` for a library of NVIDIA's.
-    stubs: Option<ModuleStubs<'m, 'a>>,
-    pub damage: Vec<Fault>,
+    /// Such code is never decoded.
+    is_nvidias: bool,
 }
 
 /// A cubin or PTX text in a file of its own.
@@ -128,8 +127,29 @@ fn best_verdicts<'f>(files: &[&'f LooseFile], gpu: &Gpu) -> HashMap<Option<&'f s
 
 impl<'m, 'a> ModuleLosses<'m, 'a> {
     pub fn new(module: &'m Module<'a>, vendor: Option<&VendorLibrary>) -> Self {
-        let stubs = vendor.is_none().then(|| ModuleStubs::new(module));
-        Self { module, fitting: Fitting::new(module), stubs, damage: Vec::new() }
+        Self { module, fitting: Fitting::new(module), is_nvidias: vendor.is_some() }
+    }
+
+    pub fn into_damage(self) -> Vec<Fault> {
+        self.fitting.damage
+    }
+
+    /// The kernels that would fail, and on which GPUs, where only the images that go would show it.
+    pub fn hidden_without(&mut self, stays: impl Fn(&Image<'a>) -> bool) -> BTreeMap<String, BTreeSet<u32>> {
+        let rest = self.module.with_only(stays);
+        let (mut fitting_rest, mut hidden) = (Fitting::new(&rest), BTreeMap::<_, BTreeSet<_>>::new());
+        for gpu in Gpu::all().iter().filter(|_| !self.is_nvidias) {
+            let load = fitting_rest.load(gpu, None);
+            let mut gaps = self.fitting.gaps(&load, gpu, true);
+            gaps.retain(|gap| !matches!(gap, Gap::Pruned(_)));
+            let mut failing: BTreeSet<_> = gaps.iter().flat_map(Gap::kernels).collect();
+            if !failing.is_empty() {
+                let shown = fitting_rest.gaps(&load, gpu, true);
+                shown.iter().flat_map(Gap::kernels).for_each(|kernel| _ = failing.remove(&kernel));
+            }
+            failing.into_iter().for_each(|kernel| _ = hidden.entry(kernel).or_default().insert(gpu.sm));
+        }
+        hidden
     }
 
     pub fn with_only(&mut self, stays: impl Fn(&Image<'a>) -> bool) -> Losses {
@@ -156,7 +176,7 @@ impl<'m, 'a> ModuleLosses<'m, 'a> {
             return Some(Loss::of_failure(before.verdict, after.verdict, kernels));
         }
         let was_loaded = |image: &Image<'a>| before.images.iter().any(|loaded| loaded.identity() == image.identity());
-        let stubs = self.stubs.as_mut().map(|stubs| stubs.among(&after.images, was_loaded, &mut self.damage));
+        let stubs = (!self.is_nvidias).then(|| self.fitting.stubs_among(&after.images, was_loaded));
         let mut loss = match self.missing_kernels(&before.images, &after.images) {
             0 => Loss::between(before.verdict, after.verdict),
             missing => Loss::of_failure(before.verdict, Verdict::Fails, missing),
@@ -169,24 +189,17 @@ impl<'m, 'a> ModuleLosses<'m, 'a> {
         (loss != Loss::between(loss.before, loss.after)).then_some(loss)
     }
 
-    /// A host registers the same kernels for every target, so it launches none that only some targets have. But any
-    /// kernel of a bare fatbin can be asked for by name.
-    fn missing_kernels(&self, before: &[Image<'a>], after: &[Image<'a>]) -> usize {
-        let may_have_kernels =
-            || self.stubs.as_ref().is_none_or(|stubs| after.iter().any(|image| stubs.has_seen_kernels_in(image)));
+    /// Of an image without kernels, all the others count, whatever the host shows.
+    fn missing_kernels(&mut self, before: &[Image<'a>], after: &[Image<'a>]) -> usize {
         let is_readable = |image: &Image<'a>| image.kind.is_cubin() || image.kind.is_ptx();
-        if after.is_empty()
-            || !after.iter().all(is_readable)
-            || self.module.origin != Origin::Bare && may_have_kernels()
-        {
+        if after.is_empty() || !after.iter().all(is_readable) {
             return 0;
         }
-        let kernels = |images: &[Image<'a>]| {
-            let contents = images.iter().map(Image::contents).collect::<Result<Vec<_>, _>>().ok()?;
-            Some(contents.into_iter().flat_map(|contents| contents.kernels).collect::<HashSet<_>>())
-        };
-        let left = kernels(after).filter(|left| left.is_empty() || self.module.origin == Origin::Bare);
-        left.and_then(|left| Some(kernels(before)?.difference(&left).count())).unwrap_or(0)
+        match self.fitting.kernels_in(after).is_empty() {
+            true => self.fitting.kernels_in(before).len(),
+            false if self.is_nvidias => 0,
+            false => self.fitting.missing(before, after).len(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use cudump_binary::{Binary, Fault, Rewritten};
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::devices::is_device_path;
 use crate::file_attributes::{self, LostAttribute};
 use crate::temporary::Temporary;
 
@@ -23,7 +24,7 @@ pub fn save(path: &Path, contents: &[u8], like: Option<&Permissions>) -> io::Res
     if !holds(file.path(), contents)? {
         return Err(io::Error::other("it reads back differently"));
     }
-    Ok(file.keep(|file| file.persist(path).map(drop))?)
+    file.rename(path)
 }
 
 pub fn holds(path: &Path, contents: &[u8]) -> io::Result<bool> {
@@ -43,6 +44,9 @@ pub fn holds(path: &Path, contents: &[u8]) -> io::Result<bool> {
 /// The file that an output's name leads to, so that `libk.so` stays a link to `libk.so.1`. `None` for what renaming
 /// would destroy: a pipe, a device, or a link to no file that has a name, as `/dev/stdout` may be.
 pub fn replaceable(name: &Path) -> Option<PathBuf> {
+    if is_device_path(name) {
+        return None;
+    }
     let path = name.canonicalize().unwrap_or_else(|_| name.into());
     (!path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())).then_some(path)
 }
@@ -95,7 +99,7 @@ impl Replacement {
                 None => file.as_file().set_permissions(fs::metadata(model)?.permissions())?,
             }
             file.as_file().sync_all()?;
-            io::Result::Ok(file.keep(|file| file.persist(&path).map(drop))?)
+            file.rename(&path)
         };
         finish().map_err(|error| cannot_write(&name, error))
     }

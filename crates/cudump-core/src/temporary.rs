@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{fs, io, mem};
 
+use tempfile::NamedTempFile;
+
 /// Other threads may still be filling a folder while it is removed.
 const REMOVAL_ATTEMPTS: usize = 100;
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -37,6 +39,16 @@ impl<T: AsRef<Path>> Temporary<T> {
         let Self { inner, _listing } = self;
         let _paths = paths();
         rename(inner)
+    }
+}
+
+impl<F> Temporary<NamedTempFile<F>> {
+    /// Replaces whatever has that name. Not `persist`, which on Windows fails for a path of over 260 characters.
+    pub fn rename(self, path: &Path) -> io::Result<()> {
+        self.keep(|file| {
+            let mut closed = file.into_temp_path();
+            fs::rename(&closed, path).map(|()| closed.disable_cleanup(true))
+        })
     }
 }
 

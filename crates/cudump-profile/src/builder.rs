@@ -156,6 +156,8 @@ impl Builder {
 
     pub fn launch(&mut self, place: GpuPlace, kernel: Kernel, shape: Option<Shape>, measurement: Option<u32>) {
         let (kernel, is_new_kernel) = self.kernels.insert_full(kernel);
+        // Profilers write zeros for what they did not learn.
+        let shape = shape.filter(|shape| shape.blocks() > 0 && shape.threads() > 0);
         let shape = shape.map(|shape| self.shapes.insert_full(shape));
         self.spend(TABLE_ENTRY_SIZE * (usize::from(is_new_kernel) + usize::from(shape.is_some_and(|shape| shape.1))));
         let shape = shape.map(|(index, _)| index as u32);

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::alignment::ChangeKind;
 use super::hunks::Hunk;
 use super::pairing::Pair;
+use super::variables::ChangedVariable;
 use crate::kernel::KernelSummary;
 use crate::kernels::Offender;
 use crate::profile::TimeDiff;
@@ -25,6 +26,8 @@ pub struct Diff {
     pub removed: Vec<KernelSummary>,
     /// Those that differ.
     pub changed: Vec<Change>,
+    /// The variables that start with other values. They are not compared if a pattern picks kernels.
+    pub changed_variables: Vec<ChangedVariable>,
     /// One for each gate that a function fails.
     pub regressions: Vec<Offender>,
     /// The times, if both inputs are profiles.

@@ -3,16 +3,19 @@
 use std::io;
 
 use cudump_binary::Fault;
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::alignment::{Alignment, ChangeKind, Ignored};
 use super::answer::{Change, Diff, TargetTotals};
 use super::hunks::{self, Hunk, Listed};
 use super::options::Options;
-use super::pairing::{self, Found, Leeway, Pair};
+use super::pairing::{self, Leeway, Pair};
+use super::survey::{self, Found};
+use super::variables::{self, ChangedVariable};
 use crate::inputs::{Image, Input};
 use crate::kernel::search::{Search, Wanted};
-use crate::kernel::{FunctionListing, KernelSummary, Site, Unit};
+use crate::kernel::{Function, FunctionListing, KernelSummary, Site, Unit};
 use crate::ordered;
 use crate::progress::Progress;
 
@@ -23,58 +26,40 @@ pub struct Comparison<'a> {
     searches: [&'a Search<'a>; 2],
     leeway: Leeway,
     options: &'a Options,
-    images: [Vec<(Site, Image<'a>)>; 2],
-    found: [Vec<Found>; 2],
+    images: &'a [Vec<(Site, Image<'a>)>; 2],
+    found: [Vec<Found<'a>>; 2],
+    changed_variables: Vec<ChangedVariable>,
 }
+
+/// A function in its open cubin.
+type Opened<'r, 'u> = (&'r Unit<'u>, &'r Function);
+type Sides<'r, 'old, 'new> = (Opened<'r, 'old>, Opened<'r, 'new>);
 
 #[doc(hidden)]
 impl Comparison<'_> {
     pub fn compare(&self, with_hunks: bool) -> Diff {
-        let ([old, new], Options { ignore, context, .. }) = (&self.found, self.options);
+        let [old, new] = &self.found;
         // What cannot be read was not removed.
         if (old.is_empty() || new.is_empty()) && self.has_failed() {
             return Diff::default();
         }
-        let (pairs, [removed, added]) = pairing::pair(old, new, self.leeway);
+        let (mut pairs, [removed, added]) = pairing::pair(old, new, self.leeway);
         let mut diff = Diff {
-            removed: removed.iter().map(|&index| old[index].summary.clone()).collect(),
-            added: added.iter().map(|&index| new[index].summary.clone()).collect(),
+            removed: self.summaries(0, &removed),
+            added: self.summaries(1, &added),
+            changed_variables: self.changed_variables.clone(),
             ..Diff::default()
         };
-        let compare = |pair: Pair, sides: [Listed<'_>; 2]| {
-            let (old, new) = (&old[pair[0]].summary, &new[pair[1]].summary);
-            let alignment = Alignment::new(sides[0].listing, sides[1].listing, ignore);
-            let resources = |kernel: &KernelSummary| {
-                (
-                    Some(&kernel.name.id).filter(|_| !self.leeway.name).cloned(),
-                    kernel.shared,
-                    kernel.stack,
-                    kernel.barriers,
-                    [kernel.max_block_size, kernel.required_block_size, kernel.cluster_size],
-                    Some(kernel.registers).filter(|_| !ignore.contains(&Ignored::Registers)),
-                )
-            };
-            let launches = old.site.triton_launch(&old.name).zip(new.site.triton_launch(&new.name));
-            let has_other_resources = resources(old) != resources(new) || launches.is_some_and(|(old, new)| old != new);
-            let kind = alignment.kind.max(has_other_resources.then_some(ChangeKind::Resources))?;
-            let [removed_instructions, added_instructions] = alignment.unequal();
-            let hunks = with_hunks.then(|| hunks::of(&alignment, sides, *context));
-            Some(Change {
-                old: old.clone(),
-                new: new.clone(),
-                kind,
-                removed_instructions,
-                added_instructions,
-                hunks,
-                pair,
-            })
-        };
+        pairs.retain(|pair| {
+            let (old, new) = (&old[pair[0]], &new[pair[1]]);
+            (old.cubin, old.facts.section) != (new.cubin, new.facts.section) || has_other_launch(old, new)
+        });
         let keep = |change| {
             diff.changed.extend(change);
             Ok(())
         };
-        self.each_pair(pairs, compare, keep).expect("nothing is written");
-        diff.same = diff.added.is_empty() && diff.removed.is_empty() && diff.changed.is_empty();
+        self.each_pair(pairs, |pair, sides| self.change(pair, sides, with_hunks), keep).expect("nothing is written");
+        diff.same = diff.added.len() + diff.removed.len() + diff.changed.len() + diff.changed_variables.len() == 0;
         diff.targets = self.totals(&diff);
         let changed = diff.changed.iter().map(|change| (Some(&change.old), Some(&change.new)));
         let (added, removed) =
@@ -102,39 +87,81 @@ impl Comparison<'_> {
         prepare: impl Fn(&KernelSummary, &[Hunk]) -> T + Sync,
         consume: impl FnMut(T) -> io::Result<()>,
     ) -> io::Result<()> {
-        let Options { ignore, context, .. } = self.options;
-        let of_pair = |pair: Pair, sides: [Listed<'_>; 2]| {
-            let alignment = Alignment::new(sides[0].listing, sides[1].listing, ignore);
-            prepare(&self.found[1][pair[1]].summary, &hunks::of(&alignment, sides, *context))
-        };
+        let summaries: HashMap<_, _> = changes.iter().map(|change| (change.pair, &change.new)).collect();
+        let of_pair = |pair, sides: Sides<'_, '_, '_>| prepare(summaries[&pair], &self.align(sides, true).1);
         self.each_pair(changes.iter().map(|change| change.pair).collect(), of_pair, consume)
+    }
+
+    fn change(&self, pair: Pair, sides: Sides<'_, '_, '_>, with_hunks: bool) -> Option<Change> {
+        let summary = |(unit, function): Opened<'_, '_>| KernelSummary::new(unit, function, self.options.launch);
+        let (old, new) = (summary(sides.0), summary(sides.1));
+        let resources = |kernel: &KernelSummary| {
+            (
+                Some(kernel.name.identity).filter(|_| !self.leeway.name),
+                kernel.shared,
+                kernel.stack,
+                kernel.barriers,
+                [kernel.max_block_size, kernel.required_block_size, kernel.cluster_size],
+                Some(kernel.registers).filter(|_| !self.options.ignore.contains(&Ignored::Registers)),
+            )
+        };
+        let [before, after] = [0, 1].map(|side| &self.found[side][pair[side]]);
+        let has_other_resources = resources(&old) != resources(&new) || has_other_launch(before, after);
+        if !has_other_resources && before.facts.listing == after.facts.listing {
+            return None;
+        }
+        let (alignment, hunks) = self.align(sides, with_hunks);
+        let kind = alignment.kind.max(has_other_resources.then_some(ChangeKind::Resources))?;
+        let ([removed_instructions, added_instructions], hunks) = (alignment.unequal(), with_hunks.then_some(hunks));
+        Some(Change { old, new, kind, removed_instructions, added_instructions, hunks, pair })
+    }
+
+    fn align(&self, (old, new): Sides<'_, '_, '_>, with_hunks: bool) -> (Alignment, Vec<Hunk>) {
+        let (before, after) = (FunctionListing::new(old.0, old.1), FunctionListing::new(new.0, new.1));
+        let alignment = Alignment::new(&before, &after, &self.options.ignore);
+        let old = Listed { place_of: &|at| old.0.source_places(old.1.section, at).last(), listing: &before };
+        let new = Listed { place_of: &|at| new.0.source_places(new.1.section, at).last(), listing: &after };
+        let hunks = if with_hunks { hunks::of(&alignment, [old, new], self.options.context) } else { Vec::new() };
+        (alignment, hunks)
     }
 
     fn totals(&self, diff: &Diff) -> Vec<TargetTotals> {
         let mut all = std::collections::BTreeMap::new();
-        let mut add = |kernel: &KernelSummary, count: &dyn Fn(&mut TargetTotals)| {
-            let [old, new] = self.found.each_ref().map(|side| match self.leeway.target {
-                true => &side[0].summary.site,
-                false => &kernel.site,
-            });
+        let mut add = |site: &Site, count: &dyn Fn(&mut TargetTotals)| {
+            let [old, new] = self.found.each_ref().map(|side| if self.leeway.target { side[0].site } else { site });
             count(all.entry(new.architecture).or_insert_with(|| TargetTotals {
                 target: new.target.clone(),
                 old_target: (old.target != new.target).then(|| old.target.clone()),
                 ..TargetTotals::default()
             }));
         };
-        self.found[0]
-            .iter()
-            .for_each(|found| add(&found.summary, &|totals| totals.old_code_size += found.summary.code_size));
-        self.found[1]
-            .iter()
-            .for_each(|found| add(&found.summary, &|totals| totals.new_code_size += found.summary.code_size));
-        self.found[1].iter().for_each(|found| add(&found.summary, &|totals| totals.unchanged += 1));
-        diff.removed.iter().for_each(|kernel| add(kernel, &|totals| totals.removed += 1));
-        diff.added.iter().for_each(|kernel| add(kernel, &|totals| totals.added += 1));
-        diff.changed.iter().for_each(|change| add(&change.new, &|totals| totals.changed += 1));
+        self.found[0].iter().for_each(|found| add(found.site, &|totals| totals.old_code_size += found.facts.code_size));
+        self.found[1].iter().for_each(|found| add(found.site, &|totals| totals.new_code_size += found.facts.code_size));
+        self.found[1].iter().for_each(|found| add(found.site, &|totals| totals.unchanged += 1));
+        diff.removed.iter().for_each(|kernel| add(&kernel.site, &|totals| totals.removed += 1));
+        diff.added.iter().for_each(|kernel| add(&kernel.site, &|totals| totals.added += 1));
+        diff.changed.iter().for_each(|change| add(&change.new.site, &|totals| totals.changed += 1));
         all.into_values()
             .map(|totals| TargetTotals { unchanged: totals.unchanged - totals.added - totals.changed, ..totals })
+            .collect()
+    }
+
+    /// Of functions without a counterpart, which are in the order of their cubins.
+    fn summaries(&self, side: usize, indices: &[usize]) -> Vec<KernelSummary> {
+        let found = &self.found[side];
+        let groups = Vec::from_iter(indices.chunk_by(|&a, &b| found[a].image == found[b].image));
+        let image = |group: &[usize]| &self.images[side][found[group[0]].image];
+        let of_group = |group: &&[usize]| {
+            self.searches[side].open(&image(group).0, &image(group).1, |unit| {
+                ordered::map(group, |&index| {
+                    KernelSummary::new(unit, function(unit, &found[index]), self.options.launch)
+                })
+            })
+        };
+        ordered::collect(&groups, |group| image(group).1.size_hint(), of_group)
+            .into_iter()
+            .flatten()
+            .flatten()
             .collect()
     }
 
@@ -142,7 +169,7 @@ impl Comparison<'_> {
     fn each_pair<T: Send>(
         &self,
         mut pairs: Vec<Pair>,
-        prepare: impl Fn(Pair, [Listed<'_>; 2]) -> T + Sync,
+        prepare: impl Fn(Pair, Sides<'_, '_, '_>) -> T + Sync,
         mut consume: impl FnMut(T) -> io::Result<()>,
     ) -> io::Result<()> {
         let images = |pair: &Pair| [1, 0].map(|side| self.found[side][pair[side]].image);
@@ -156,11 +183,8 @@ impl Comparison<'_> {
             let (old, new) = (image(group, 0), image(group, 1));
             let in_both = |old: &Unit<'_>, new: &Unit<'_>| {
                 ordered::map(group, |&pair| {
-                    let (before, after) = (self.listing(old, 0, pair), self.listing(new, 1, pair));
-                    let section = |side: usize| self.found[side][pair[side]].section;
-                    let old = Listed { place_of: &|at| old.source_places(section(0), at).last(), listing: &before };
-                    let new = Listed { place_of: &|at| new.source_places(section(1), at).last(), listing: &after };
-                    prepare(pair, [old, new])
+                    let [before, after] = [0, 1].map(|side| &self.found[side][pair[side]]);
+                    prepare(pair, ((old, function(old, before)), (new, function(new, after))))
                 })
             };
             let prepared = self.searches[0]
@@ -170,14 +194,15 @@ impl Comparison<'_> {
         };
         ordered::for_each(groups(), work, prepare_group, |prepared| prepared.into_iter().try_for_each(&mut consume))
     }
+}
 
-    fn listing<'a>(&self, unit: &Unit<'a>, side: usize, pair: Pair) -> FunctionListing<'a> {
-        let section = self.found[side][pair[side]].section;
-        FunctionListing::new(
-            unit,
-            &unit.functions[unit.functions.partition_point(|function| function.section < section)],
-        )
-    }
+fn function<'u>(unit: &'u Unit<'_>, found: &Found<'_>) -> &'u Function {
+    &unit.functions[unit.functions.partition_point(|function| function.section < found.facts.section)]
+}
+
+fn has_other_launch(old: &Found<'_>, new: &Found<'_>) -> bool {
+    let launches = old.site.triton_launch(&old.facts.name).zip(new.site.triton_launch(&new.facts.name));
+    launches.is_some_and(|(old, new)| old != new)
 }
 
 /// Also returns the faults.
@@ -194,25 +219,17 @@ pub fn with_comparison<T>(
     let searches = [&search, new_search.as_ref().unwrap_or(&search)];
     let files = [0, 1].map(|side| Vec::from_iter(searches[side].files(std::slice::from_ref(inputs[side]))));
     let images = [0, 1].map(|side| searches[side].all_images(&files[side]));
-    let survey = |unit: &Unit<'_>| {
-        ordered::map(&unit.functions, |function| {
-            let code = unit.catalog.cubin.section_data(function.section).unwrap_or_default();
-            (KernelSummary::new(unit, function, options.launch), function.section, xxhash_rust::xxh3::xxh3_64(code))
-        })
-    };
-    let mut found = [0, 1].map(|side| {
-        let found = searches[side].map_units(&images[side], survey).into_iter();
-        found
-            .map(|(image, (summary, section, digest))| Found::new(summary, inputs[side].path(), image, section, digest))
-            .collect()
-    });
+    let [old, new] = survey::of_both(searches, inputs.map(Input::path), &images);
+    let is_whole = options.query.patterns.is_empty() && new_query.is_none();
+    let changed_variables = if is_whole { variables::changed([&old.variables, &new.variables]) } else { Vec::new() };
+    let mut found = [old.functions, new.functions];
     let leeway = if new_query.is_some() { Leeway::of(searches, &mut found, options) } else { Ok(Leeway::default()) };
     let leeway = leeway.unwrap_or_else(|fault| {
         search.fail(fault);
         found = Default::default();
         Leeway::default()
     });
-    let result = work(&Comparison { searches, leeway, options, images, found });
+    let result = work(&Comparison { searches, leeway, options, images: &images, found, changed_variables });
     let faults = IndexSet::<Fault>::from_iter(new_search.into_iter().chain([search]).rev().flat_map(Search::finish));
     (result, Vec::from_iter(faults))
 }

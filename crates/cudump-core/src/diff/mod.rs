@@ -3,12 +3,15 @@
 mod alignment;
 mod answer;
 mod comparison;
+mod digest;
 mod fingerprint;
 mod hunks;
 mod options;
 mod pairing;
 mod profiles;
 mod regression;
+mod survey;
+mod variables;
 
 pub use alignment::{ChangeKind, Ignored};
 pub use answer::{Change, Diff, TargetTotals};
@@ -19,6 +22,7 @@ pub use options::Options;
 #[doc(hidden)]
 pub use profiles::Timing;
 pub use regression::Regression;
+pub use variables::ChangedVariable;
 
 use crate::inputs::Input;
 use crate::progress::Progress;

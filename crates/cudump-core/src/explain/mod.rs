@@ -71,8 +71,7 @@ fn candidates(target: Option<Target>) -> Result<Vec<&'static InstructionSet>, Fa
         all.sort_by_key(|set| (set.sm() != USUAL_ARCHITECTURE, std::cmp::Reverse(set.sm())));
         return Ok(all);
     };
-    let unsupported = || Fault::unsupported(format_args!("cudump cannot disassemble code for {target}"));
-    Ok(vec![InstructionSet::for_sm(target.number).ok_or_else(unsupported)?])
+    Ok(vec![InstructionSet::for_sm(target.number).ok_or_else(|| Fault::cannot_disassemble(target))?])
 }
 
 /// For a mnemonic alone or with modifiers, such as `LDG.E.128`.

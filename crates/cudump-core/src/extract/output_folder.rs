@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use cudump_binary::Fault;
 
+use crate::devices::is_reserved_name;
 use crate::files_read::{self, FileId};
 use crate::inputs::FolderFiles;
 use crate::replacement::{self, holds};
 
 const MAX_STEM_LENGTH: usize = 40;
-/// On Windows these are devices, whatever follows the dot.
-const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
 
 pub struct OutputFolder {
     path: PathBuf,
@@ -90,6 +89,5 @@ impl OutputFolder {
 fn safe_stem(text: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     let stem: String = text.chars().take(MAX_STEM_LENGTH).map(safe).collect();
-    let is_device = DEVICES.contains(&stem.to_lowercase().trim_end_matches(|c: char| c.is_ascii_digit()));
-    if is_device || stem.is_empty() || stem.starts_with('-') { format!("_{stem}") } else { stem }
+    if is_reserved_name(&stem) || stem.is_empty() || stem.starts_with('-') { format!("_{stem}") } else { stem }
 }

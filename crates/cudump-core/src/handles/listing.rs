@@ -64,6 +64,7 @@ impl Listing {
         let view = View {
             markup: layout.markup,
             columns: Columns { schedule: layout.schedule, live: layout.live_registers },
+            width: None,
             sources: sources.as_ref(),
         };
         let (text, faults) = ordered::with_deep_stack(|| {

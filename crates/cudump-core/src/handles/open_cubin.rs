@@ -7,7 +7,7 @@ use cudump_analysis::Catalog;
 use cudump_binary::{Cubin, Fault};
 use cudump_sass::InstructionSet;
 
-use crate::kernel::{Site, Unit, cannot_disassemble};
+use crate::kernel::{Site, Unit};
 
 /// Enough to go through the architectures of a module side by side.
 const KEPT: usize = 8;
@@ -34,7 +34,7 @@ pub(super) struct RecentCubins(Mutex<VecDeque<(Identity, Arc<OpenCubin>)>>);
 impl OpenCubin {
     pub(super) fn parse(bytes: Vec<u8>, site: &Site) -> Result<Self, Fault> {
         let set = InstructionSet::for_sm(site.architecture.number);
-        let set = set.ok_or_else(|| cannot_disassemble(site.architecture))?;
+        let set = set.ok_or_else(|| Fault::cannot_disassemble(site.architecture))?;
         let cubin = Cubin::parse(bytes)?;
         let parsed = Parsed::try_new(cubin, |cubin| Catalog::new(cubin))?;
         Ok(Self::new(parsed, |parsed| Unit::new(site.clone(), parsed.borrow_dependent(), set, Vec::new())))

@@ -6,9 +6,10 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cudump_binary::{Fault, Step};
+use cudump_binary::Fault;
 use walkdir::WalkDir;
 
+use super::format::promises_code;
 use crate::files_read::FileId;
 
 /// What lies there are no files on a disk, and reading some of them never ends.
@@ -68,8 +69,7 @@ impl FolderFiles {
     }
 
     fn cannot_read(&mut self, folder: &Path, cause: impl Display) {
-        self.faults
-            .push(Fault::io(format_args!("cannot read the folder: {cause}")).within([Step::File(folder.into())]));
+        self.faults.push(Fault::io(format_args!("cannot read the folder: {cause}")).in_file(folder));
     }
 
     fn add_file(&mut self, path: PathBuf, metadata: &Metadata) {
@@ -82,12 +82,9 @@ impl FolderFiles {
     fn follow(&mut self, link: PathBuf) {
         let (target, metadata) = match link.canonicalize().and_then(|target| Ok((target, fs::metadata(&link)?))) {
             Ok(found) => found,
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                return self
-                    .faults
-                    .push(Fault::io(format_args!("cannot follow the link: {error}")).within([Step::File(link)]));
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied || promises_code(&link.to_string_lossy()) => {
+                return self.faults.push(Fault::io(format_args!("cannot follow the link: {error}")).in_file(link));
             }
-            // A link that leads nowhere hides nothing.
             Err(_) => return,
         };
         let is_in_kernel = KERNEL_FOLDERS.iter().any(|folder| target.starts_with(folder));
@@ -95,9 +92,9 @@ impl FolderFiles {
             return;
         }
         match target.parent() {
-            None => self
-                .faults
-                .push(Fault::over_limit("a link to the whole file system is not followed").within([Step::File(link)])),
+            None => {
+                self.faults.push(Fault::over_limit("a link to the whole file system is not followed").in_file(link))
+            }
             Some(_) if metadata.is_dir() => self.add_tree(&link),
             Some(_) => self.add_file(link, &metadata),
         }

@@ -119,7 +119,6 @@ fn is_cpio(bytes: &[u8]) -> bool {
 
 /// Files on disk and in plain tars have no checksum, so only the name tells that the first bytes are damaged or cut.
 fn is_not_as_named(bytes: &[u8], name: &str) -> bool {
-    const ENDINGS: [&str; 8] = [".so", ".dll", ".pyd", ".whl", ".conda", ".deb", ".tar", ".tgz"];
     // macOS keeps a file's attributes under a like name, and WebAssembly libraries end in `.so`.
     if bytes.starts_with(b"\0\x05\x16\x07") || bytes.starts_with(b"\0asm") {
         return false;
@@ -134,15 +133,26 @@ fn is_not_as_named(bytes: &[u8], name: &str) -> bool {
     if name.ends_with(".ptx") {
         return [".target sm_", ".entry "].iter().all(|word| memmem::find(bytes, word.as_bytes()).is_some());
     }
-    let unversioned = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    let promises_code = ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || unversioned.ends_with(".so")
-        || [".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst"].iter().any(|ending| name.ends_with(ending));
     let is_empty_tar =
         || name.ends_with(".tar") && bytes.len() <= EMPTY_TAR_SIZE && bytes.iter().all(|&byte| byte == 0);
     // A text of such a name is a linker script, or a link from a system that has none.
     let is_text = || !bytes.iter().take(HEAD_SIZE).any(|&byte| byte == 0);
-    let is_cut_in_magic =
-        !bytes.is_empty() && [&b"\x7fELF"[..], b"PK\x03\x04", b"MZ"].iter().any(|magic| magic.starts_with(bytes));
-    promises_code && (bytes.starts_with(b"version https://git-lfs") || is_cut_in_magic || !is_text() && !is_empty_tar())
+    let is_cut_in_magic = [&b"\x7fELF"[..], b"PK\x03\x04", b"MZ"].iter().any(|magic| magic.starts_with(bytes));
+    promises_code(name)
+        && (bytes.starts_with(b"version https://git-lfs") || is_cut_in_magic || !is_text() && !is_empty_tar())
+}
+
+/// Whether a file of this name should be a library, device code or a package.
+pub(super) fn promises_code(path: &str) -> bool {
+    const ENDINGS: [&str; 14] = [
+        ".so", ".dll", ".pyd", ".cubin", ".fatbin", ".whl", ".conda", ".deb", ".tar", ".tgz", ".tar.gz", ".tar.bz2",
+        ".tar.xz", ".tar.zst",
+    ];
+    // Containers get the driver's libraries from their host, and their images have empty files or links in their place.
+    const OF_THE_DRIVER: [&str; 6] =
+        ["libcuda.so", "libcudadebugger.so", "libnvidia-", "libnvcuvid.so", "libnvoptix.so", "_nvidia.so"];
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    let unversioned = name.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    (ENDINGS.iter().any(|ending| name.ends_with(ending)) || unversioned.ends_with(".so"))
+        && !OF_THE_DRIVER.iter().any(|part| name.contains(part))
 }

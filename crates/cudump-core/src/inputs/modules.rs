@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cudump_binary::{Fault, Location};
+use cudump_binary::{Entry, Fault, Location};
 
 use super::contents::Contents;
 use super::image::Image;
@@ -123,8 +123,21 @@ impl<'a> Module<'a> {
 
     /// Whether `prune` emptied it and noted that it never had code for this GPU.
     pub fn was_not_for(&self, sm: u32) -> bool {
-        let entries = self.parts().filter_map(Part::fatbin).flat_map(|fatbin| fatbin.entries().flatten());
-        entries.filter_map(|entry| PruneNote::read(&entry)).any(|sms| sms.contains(&sm))
+        self.entries().any(|entry| PruneNote::says_no_code(&entry, sm))
+    }
+
+    /// The kernels of which `prune` noted that this GPU gets no real code.
+    pub fn lost_kernels(&self, sm: u32) -> impl Iterator<Item = &'a str> {
+        self.entries().flat_map(move |entry| PruneNote::lost_kernels(&entry, sm))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
+        self.parts().filter_map(Part::fatbin).flat_map(|fatbin| fatbin.entries().flatten())
+    }
+
+    /// Whether it was found in a host file without section headers, which does not show what it registers.
+    pub fn is_unplaced(&self) -> bool {
+        self.origin == Origin::Data && self.location().section.is_none()
     }
 
     /// Whether the host shows that it has no kernel or variable here, whatever the images hold.

@@ -32,6 +32,25 @@ impl<'a> Part<'a> {
         if let PartImages::Fatbin(fatbin) = self.source { Some(fatbin) } else { None }
     }
 
+    /// The images whose kernels the host may register. nvcc registers those of the last `-gencode`, and clang those that
+    /// host code sees, which the newest target is the likeliest to have.
+    pub fn registered_images(&self) -> Vec<Image<'a>> {
+        let mut images = if self.host.is_some() { self.images() } else { Vec::new() };
+        images.retain(|image| image.kind.is_cubin() || image.kind.is_ptx());
+        let newest = images.iter().map(|image| image.target).max();
+        let mut targets = Vec::from_iter(images.last().map(|last| last.target).into_iter().chain(newest));
+        targets.dedup();
+        // A cubin is quicker to read.
+        let image_for =
+            |target| images.iter().filter(|image| image.target == target).min_by_key(|image| image.kind.is_ptx());
+        targets.into_iter().filter_map(image_for).cloned().collect()
+    }
+
+    /// Whether the host has this kernel's name, as it must to register it.
+    pub fn host_knows(&self, kernel: &str) -> bool {
+        self.host.as_ref().is_some_and(|host| host.has_name(kernel))
+    }
+
     pub(super) fn of_fatbin(fatbin: Fatbin<'a>, is_relocatable: bool, damage: &mut Vec<Fault>) -> Self {
         let before = damage.len();
         damage.extend(images_of(&fatbin, is_relocatable).filter_map(Result::err));
@@ -65,7 +84,7 @@ pub(super) fn images_of<'a>(
 ) -> impl Iterator<Item = Result<Image<'a>, Fault>> + use<'a> {
     let of_entry = move |entry: Entry<'a>| match entry.kind() {
         EntryKind::GROUP => Ok(Image::of_group(&entry, is_relocatable)?.into_iter().map(Ok).collect()),
-        _ if PruneNote::read(&entry).is_some() => Ok(Vec::new()),
+        _ if PruneNote::is_in(&entry) => Ok(Vec::new()),
         _ => Ok(vec![Ok(Image::of_entry(entry, is_relocatable))]),
     };
     fatbin.entries().flat_map(move |entry| entry.and_then(of_entry).unwrap_or_else(|error| vec![Err(error)]))

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use cudump_binary::{Fault, FaultKind, Step};
 use cudump_profile::{Container, Recording, read_database, read_report, read_trace};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 use tempfile::NamedTempFile;
 
@@ -61,7 +62,7 @@ pub fn each_recording(inputs: &[Input], progress: &Progress, mut visit: impl FnM
             has_any = true;
         }
         if !has_any {
-            faults.push(Fault::no_match("there is no profile in the folder").within([Step::File(input.path().into())]));
+            faults.push(Fault::no_match("there is no profile in the folder").in_file(input.path()));
         }
     }
     faults
@@ -80,7 +81,7 @@ pub fn is_recording(input: &Input) -> bool {
 pub(super) fn container_of(stored: impl Read) -> Option<Container> {
     let mut head = Vec::new();
     // What a damaged stream gives before its error is enough.
-    let _ = unpacked(BufReader::new(stored)).ok()?.take(HEAD_SIZE).read_to_end(&mut head);
+    let _ = decoded(BufReader::new(stored)).ok()?.take(HEAD_SIZE).read_to_end(&mut head);
     let marks: [&[u8]; 3] = [b"\"traceEvents\"", b"\"deviceProperties\"", b"\"ph\""];
     let is_trace = || marks.iter().any(|mark| memmem::find(&head, mark).is_some());
     Container::of(&head).ok().filter(|&container| container != Container::Trace || is_trace())
@@ -106,7 +107,7 @@ pub(super) fn read_recording(
         let cause = format_args!("it unpacks to more than {}, which is the limit for its size", Bytes(limit));
         if unpacked_size > limit { Err(Fault::over_limit(cause)) } else { Ok(()) }
     };
-    let (mut stream, mut head) = (Checked { stream: unpacked(stored).map_err(unreadable)?, check }, Vec::new());
+    let (mut stream, mut head) = (Checked { stream: decoded(stored).map_err(unreadable)?, check }, Vec::new());
     let failure = (&mut stream).take(HEAD_SIZE).read_to_end(&mut head).err();
     let container = match (Container::of(&head), failure.as_ref()) {
         (Err(_), Some(error)) if head.is_empty() => Err(unreadable(io::Error::other(error.to_string()))),
@@ -119,6 +120,11 @@ pub(super) fn read_recording(
         (Container::Report, _) => read_report(&mut stream),
         _ => read_trace(&mut stream),
     }
+}
+
+/// Unpacked, and in UTF-8 if it starts with the mark of UTF-16, as what PowerShell's `>` writes does.
+fn decoded<'r>(stored: impl BufRead + 'r) -> io::Result<impl Read + 'r> {
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(unpacked(stored)?))
 }
 
 fn open(path: &Path, progress: &Progress) -> Result<Recording, Fault> {

@@ -85,9 +85,14 @@ impl<'m, 'a> ModuleStubs<'m, 'a> {
         found.collect()
     }
 
-    /// Whether an image has been unpacked here and found to have kernels.
-    pub fn has_seen_kernels_in(&self, image: &Image<'a>) -> bool {
-        self.read.get(&key(image)).is_some_and(|kernels| !kernels.is_empty())
+    /// The kernels of an image, if it has been unpacked here and has any.
+    pub fn seen_kernels(&self, image: &Image<'a>) -> Option<impl Iterator<Item = &String>> {
+        self.read.get(&key(image)).filter(|kernels| !kernels.is_empty()).map(|kernels| kernels.keys())
+    }
+
+    /// Whether an image has this kernel, and not as a stub.
+    pub fn is_real_in(&mut self, image: &Image<'a>, kernel: &str, damage: &mut Vec<Fault>) -> bool {
+        self.kernels(image, damage).get(kernel) == Some(&None)
     }
 
     fn kernels(&mut self, image: &Image<'a>, damage: &mut Vec<Fault>) -> Rc<StubsByKernel> {

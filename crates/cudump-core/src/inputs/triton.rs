@@ -32,7 +32,8 @@ impl TritonLaunch {
     pub(super) fn read(stream: impl Read) -> Option<Arc<Self>> {
         let mut text = Vec::new();
         stream.take(MAX_JSON_SIZE).read_to_end(&mut text).ok()?;
-        serde_json::from_slice(&text).ok().filter(|launch: &Self| launch.num_warps > 0).map(Arc::new)
+        let (text, ..) = encoding_rs::UTF_8.decode(&text);
+        serde_json::from_str(&text).ok().filter(|launch: &Self| launch.num_warps > 0).map(Arc::new)
     }
 
     pub(super) fn beside(cubin: &Path) -> Option<Arc<Self>> {

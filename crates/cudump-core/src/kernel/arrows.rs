@@ -5,8 +5,20 @@ use std::collections::BTreeMap;
 /// More are a maze. A branch that finds no lane has only its label.
 const MAX_LANES: usize = 6;
 
+/// Rows of one width.
+pub struct Margins {
+    cells: Vec<char>,
+    width: usize,
+}
+
+impl Margins {
+    pub fn row(&self, row: usize) -> impl Iterator<Item = &char> {
+        self.cells[row * self.width..][..self.width].iter()
+    }
+}
+
 /// The margin of each row. `branches` are the rows from and to which control goes.
-pub fn margins(row_count: usize, branches: impl Iterator<Item = (usize, usize)>) -> Vec<String> {
+pub fn margins(row_count: usize, branches: impl Iterator<Item = (usize, usize)>) -> Margins {
     // Branches to one row share a lane.
     let mut sources: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     branches.for_each(|(from, to)| sources.entry(to).or_default().push(from));
@@ -55,12 +67,15 @@ pub fn margins(row_count: usize, branches: impl Iterator<Item = (usize, usize)>)
             }
         }
     }
-    (0..row_count).map(|row| cells[row * width..][..width].iter().collect()).collect()
+    Margins { cells, width }
 }
 
 #[cfg(test)]
 #[test]
 fn short_branches_lie_within_long_ones_and_share_their_targets() {
     let margins = margins(7, [(0, 6), (4, 2), (3, 6)].into_iter());
-    assert_eq!(margins, ["┌──", "│  ", "│┌>", "├┼─", "│└─", "│  ", "└─>"]);
+    assert_eq!(
+        Vec::from_iter((0..7).map(|row| String::from_iter(margins.row(row)))),
+        ["┌──", "│  ", "│┌>", "├┼─", "│└─", "│  ", "└─>"]
+    );
 }

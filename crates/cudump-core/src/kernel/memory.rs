@@ -3,10 +3,6 @@
 use cudump_analysis::{StaticShared, may_use_dynamic_shared};
 
 use super::unit::{Function, Unit};
-use crate::gpus::Multiprocessor;
-
-/// From here on, linking adds the driver's share to a kernel's section of shared memory.
-const FIRST_WITH_RESERVE_IN_SECTION: u32 = 90;
 
 /// Sizes are in bytes.
 pub struct Memory {
@@ -28,13 +24,10 @@ impl Memory {
         let is_settled = is_linked || !facts.makes_calls;
         let has_unknown_callee = !is_linked && with_callees.iter().any(|&part| catalog.sections[part].calls_elsewhere);
 
-        let sm = catalog.cubin.header_target().number;
-        let has_reserve = sm >= FIRST_WITH_RESERVE_IN_SECTION && is_linked;
-        let reserved = if has_reserve { Multiprocessor::reserved_shared(sm) } else { 0 };
         let unplaced = if is_linked { 0 } else { catalog.unplaced_shared(section) };
-        let fixed = StaticShared { reserved, size: resources.shared.saturating_sub(reserved).saturating_add(unplaced) };
+        let reserved = StaticShared::of(catalog, section).reserved;
         let may_use_dynamic_shared = match is_linked {
-            true => may_reach_shared && may_use_dynamic_shared(unit.set, catalog, section, fixed),
+            true => may_reach_shared && may_use_dynamic_shared(unit.set, catalog, section),
             false => has_unknown_callee || with_callees.iter().any(|&part| catalog.names_extern_shared(part)),
         };
 
@@ -43,7 +36,7 @@ impl Memory {
         let has_local = has_frame || (is_linked && stack != Some(0));
         Self {
             is_settled,
-            static_shared: fixed.size,
+            static_shared: resources.shared.saturating_sub(reserved).saturating_add(unplaced),
             may_use_dynamic_shared: function.is_kernel && may_use_dynamic_shared,
             stack: stack.map(|stack| resources.local.saturating_add(stack.into())),
             has_local: (has_local || !has_unknown_callee).then_some(has_local),

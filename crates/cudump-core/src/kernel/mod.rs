@@ -26,5 +26,5 @@ pub use site::{FunctionName, Site, SourcePlace};
 pub use source_text::SourceTexts;
 pub use summary::{KernelSummary, LaunchShape, Traffic};
 pub use tally::class_name;
-pub use unit::{Function, Unit, cannot_disassemble};
+pub use unit::{Function, Unit};
 pub use view::{Columns, View};

@@ -170,12 +170,7 @@ impl<'a, 'c> Notes<'a, 'c> {
     /// A symbol with an offset, for people and in a form that a rebuild does not change.
     fn spelled(&self, symbol: &Symbol<'_>, offset: u64) -> (String, String) {
         let name = String::from_utf8_lossy(symbol.name());
-        // The compiler numbers its strings through the whole file.
-        let home = symbol.section().filter(|_| name.contains("$str") || name.starts_with("__unnamed_"));
-        let bytes = home.and_then(|home| {
-            self.unit.catalog.cubin.section_data(home).ok()?.get(symbol.value as usize..)?.get(..symbol.size as usize)
-        });
-        if let Some(text) = bytes.and_then(|bytes| bytes.strip_suffix(b"\0")) {
+        if let Some(text) = self.unit.string_of(symbol) {
             // That of an `assert` is the path of its source, and so tells where it was built.
             let text = String::from_utf8_lossy(text);
             let is_source = [".cu", ".cuh", ".h", ".hpp", ".cpp", ".inl"].iter().any(|end| text.ends_with(end));

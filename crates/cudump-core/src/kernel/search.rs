@@ -1,16 +1,17 @@
 //! Finds the functions that a query asks for, and says what there is instead when it finds none.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use cudump_analysis::Catalog;
 use cudump_binary::{EntryKind, Fault, Target};
 use cudump_sass::InstructionSet;
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::site::{FunctionName, Site};
-use super::unit::{Function, Unit, cannot_disassemble};
+use super::unit::{Function, Unit};
 use crate::gpus;
 use crate::inputs::{self, File, Image, Input, Module};
 use crate::names::{self, Pattern};
@@ -18,6 +19,8 @@ use crate::ordered;
 use crate::progress::Progress;
 use crate::query::{Query, covers};
 use crate::wording::{cut, list};
+
+const SIZE_TAKEN_TOGETHER: u64 = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
@@ -37,7 +40,7 @@ pub struct Search<'a> {
 #[derive(Default)]
 struct Seen {
     /// With `None` for those that no pattern takes. Most recur for each target, and demangling is slow.
-    names: HashMap<String, Option<Arc<FunctionName>>>,
+    names: HashMap<Box<[u8]>, Option<Arc<FunctionName>>>,
     /// Whether it is PTX, and its target.
     targets: BTreeSet<(bool, Target)>,
     errors: IndexSet<Fault>,
@@ -69,13 +72,17 @@ impl<'a> Search<'a> {
         prepare: impl Fn(&Site, &Image<'_>) -> Option<T> + Sync,
         mut consume: impl FnMut(T) -> io::Result<()>,
     ) -> io::Result<()> {
-        for file in self.files(inputs) {
-            let modules = self.modules(&file);
-            let images = || modules.iter().flat_map(|module| self.images(&file, module));
-            self.progress.expect(images().map(|(_, image)| image.size_hint()).sum());
+        let mut files = self.files(inputs).peekable();
+        while files.peek().is_some() {
+            // Small files are taken together, so that they too keep all threads busy.
+            let mut size = 0;
+            let next = || (size < SIZE_TAKEN_TOGETHER).then(|| files.next())?.inspect(|file| size += file.place.size);
+            let batch = Vec::from_iter(std::iter::from_fn(next));
+            let images = self.all_images(&batch);
+            self.progress.expect(images.iter().map(|(_, image)| image.size_hint()).sum());
             let prepare = |(site, image): (Site, Image<'_>)| (prepare(&site, &image), image.size_hint());
             ordered::for_each(
-                images(),
+                images.into_iter(),
                 |(_, image)| image.size_hint(),
                 prepare,
                 |(prepared, size)| {
@@ -127,21 +134,23 @@ impl<'a> Search<'a> {
         images: &[(Site, Image<'_>)],
         map: impl Fn(&Unit<'_>) -> Vec<T> + Sync,
     ) -> Vec<(usize, T)> {
+        let results = self.open_all(&Vec::from_iter(images), map).into_iter().enumerate();
+        results.flat_map(|(index, results)| results.into_iter().flatten().map(move |result| (index, result))).collect()
+    }
+
+    /// [Opens](Self::open) them in parallel.
+    pub fn open_all<T: Send>(
+        &self,
+        images: &[&(Site, Image<'_>)],
+        work: impl Fn(&Unit<'_>) -> T + Sync,
+    ) -> Vec<Option<T>> {
         self.progress.expect(images.iter().map(|(_, image)| image.size_hint()).sum());
-        let results = ordered::collect(
-            images,
-            |(_, image)| image.size_hint(),
-            |(site, image)| {
-                let results = self.open(site, image, &map).unwrap_or_default();
-                self.progress.advance(image.size_hint());
-                results
-            },
-        );
-        results
-            .into_iter()
-            .enumerate()
-            .flat_map(|(index, results)| results.into_iter().map(move |result| (index, result)))
-            .collect()
+        let open = |(site, image): &&(Site, Image<'_>)| {
+            let result = self.open(site, image, &work);
+            self.progress.advance(image.size_hint());
+            result
+        };
+        ordered::collect(images, |(_, image)| image.size_hint(), open)
     }
 
     /// `None` if the cubin has no wanted function, or cannot be read.
@@ -167,7 +176,7 @@ impl<'a> Search<'a> {
                 return Ok(None);
             }
             let set = InstructionSet::for_sm(image.target.number);
-            let set = set.ok_or_else(|| within(cannot_disassemble(image.target)))?;
+            let set = set.ok_or_else(|| within(Fault::cannot_disassemble(image.target)))?;
             let mut resources = cubin.resources().map_err(within)?.functions;
             let functions = wanted.into_iter().map(|(index, section, name)| Function {
                 name,
@@ -185,17 +194,16 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if no pattern takes it.
-    pub fn name(&self, mangled: &[u8]) -> Option<Arc<FunctionName>> {
-        let mangled = String::from_utf8_lossy(mangled);
-        if let Some(known) = self.seen().names.get(&*mangled) {
+    pub fn name(&self, symbol: &[u8]) -> Option<Arc<FunctionName>> {
+        if let Some(known) = self.seen().names.get(symbol) {
             return known.clone();
         }
+        let mangled = String::from_utf8_lossy(symbol);
         let Query { patterns, symbols, .. } = self.query;
         let is_taken = (symbols.is_empty() || symbols.contains(&*mangled))
             && (patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&mangled)));
         let name = is_taken.then(|| Arc::new(FunctionName::new(&mangled)));
-        self.seen().names.insert(mangled.into(), name.clone());
-        name
+        self.seen().names.entry(symbol.into()).or_insert(name).clone()
     }
 
     pub fn fail(&self, fault: Fault) {
@@ -254,8 +262,9 @@ impl<'a> Search<'a> {
             format!("{what}; there is {present}{advice}")
         } else {
             let pattern = patterns.iter().find(is_unmatched)?;
-            let names: BTreeSet<_> =
-                seen.names.keys().map(|name| cut(names::template_of(name).trim_end_matches("<>"), 80)).collect();
+            let symbols = seen.names.keys().map(|symbol| String::from_utf8_lossy(symbol));
+            let names =
+                BTreeSet::from_iter(symbols.map(|name| cut(names::template_of(&name).trim_end_matches("<>"), 80)));
             let nearest =
                 names::nearest(pattern.to_string().trim_matches(['^', '$', '*']), names.iter().map(String::as_str));
             format!("no kernel matches '{pattern}'; the nearest names are {}", list(nearest))

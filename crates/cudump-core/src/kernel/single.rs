@@ -8,7 +8,6 @@ use cudump_binary::{Fault, Target};
 use super::search::Search;
 use super::site::{FunctionName, Site};
 use crate::inputs::Image;
-use crate::names::ShortNames;
 use crate::wording::{count, list};
 
 const NAMES_SHOWN: usize = 5;
@@ -58,7 +57,7 @@ pub fn refuse_several<'n>(names: impl Iterator<Item = &'n FunctionName>, option:
     if names.len() <= 1 {
         return Ok(());
     }
-    let short = ShortNames::new(names.values().map(|name| name.mangled.as_str()));
+    let short = FunctionName::shorten(names.values().map(|name| &**name));
     let shown = names.values().take(NAMES_SHOWN).map(|name| match name.demangled.len() <= NAME_WIDTH {
         true => name.demangled.clone(),
         false => format!("{} for {}", name.id, short.of(&name.mangled).fit(NAME_WIDTH)),

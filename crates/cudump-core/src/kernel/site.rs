@@ -6,9 +6,10 @@ use cudump_binary::{Fault, Step, Target};
 use serde::Serialize;
 
 use crate::inputs::{self, File};
-use crate::names::{self, ShortName};
+use crate::names::{self, ShortNames};
 
 const LONGEST_IN_MESSAGE: usize = 72;
+const SHORTEST_TITLE: usize = 30;
 const LONGEST_TITLE: usize = 240;
 
 /// With a name, this tells a function from all others.
@@ -103,26 +104,45 @@ pub struct FunctionName {
     /// Without parameters and result.
     #[serde(skip)]
     pub brief: String,
+    /// The hash that its ID is a part of.
+    #[serde(skip)]
+    pub(crate) identity: u64,
 }
 
 #[doc(hidden)]
 impl FunctionName {
     pub fn new(mangled: &str) -> Self {
-        let (demangled, brief) = (names::demangle(mangled).into(), names::demangle_briefly(mangled).into());
-        Self { mangled: mangled.to_owned(), demangled, id: names::id_of(mangled), brief }
+        let ([demangled, brief], identity) =
+            (names::demangle_both(mangled).map(String::from), names::identity(mangled));
+        Self { mangled: mangled.to_owned(), demangled, id: names::spell_id(identity), brief, identity }
+    }
+
+    /// Short forms that tell these names apart.
+    pub fn shorten<'a>(names: impl IntoIterator<Item = &'a Self>) -> ShortNames {
+        let distinct: foldhash::HashMap<_, _> = names.into_iter().map(|name| (&*name.mangled, &*name.brief)).collect();
+        ShortNames::with_briefs(Vec::from_iter(distinct))
     }
 
     /// For a message or a heading. One that had to be shortened has its ID.
     pub fn short(&self) -> String {
         match self.brief.len() <= LONGEST_IN_MESSAGE {
             true => self.brief.clone(),
-            false => format!("{} ({})", ShortName::alone(&self.mangled).fit(LONGEST_IN_MESSAGE), self.id),
+            false => self.shortened(LONGEST_IN_MESSAGE),
         }
     }
 
-    /// With its parameters, unless that would fill the screen.
-    pub fn title(&self) -> String {
-        if self.demangled.len() <= LONGEST_TITLE { self.demangled.clone() } else { self.short() }
+    /// With its parameters, unless that would fill the screen or take more than `room`.
+    pub fn title(&self, room: Option<usize>) -> String {
+        let room = room.unwrap_or(usize::MAX).clamp(SHORTEST_TITLE, LONGEST_TITLE);
+        match () {
+            () if self.demangled.len() <= room => self.demangled.clone(),
+            () if self.brief.len() <= room.min(LONGEST_IN_MESSAGE) => self.brief.clone(),
+            () => self.shortened((room - " ()".len() - self.id.len()).min(LONGEST_IN_MESSAGE)),
+        }
+    }
+
+    fn shortened(&self, width: usize) -> String {
+        format!("{} ({})", Self::shorten([self]).of(&self.mangled).fit(width), self.id)
     }
 }
 

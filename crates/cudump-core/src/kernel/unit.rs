@@ -5,7 +5,7 @@ use cudump_analysis::{
     Banks, Catalog, LineRow, LineTable, LocalAccesses, SourceLines, Stubs, may_be_local, may_reach_shared,
     unpadded_length,
 };
-use cudump_binary::{Fault, FunctionResources, Target};
+use cudump_binary::{Fault, FunctionResources, Symbol};
 use cudump_sass::{Class, InstructionSet, Operation, Slot, Value};
 
 use super::site::{FunctionName, Site, SourcePlace};
@@ -67,6 +67,14 @@ impl<'a> Unit<'a> {
         format!("{}:{}", self.source_path(row).rsplit(['/', '\\']).next().unwrap_or_default(), row.line)
     }
 
+    /// The text of a string literal. Its symbol says little, since the compiler numbers them through the whole file.
+    pub fn string_of(&self, symbol: &Symbol<'_>) -> Option<&'a [u8]> {
+        let name = symbol.name();
+        let is_literal = name.starts_with(b"__unnamed_") || memchr::memmem::find(name, b"$str").is_some();
+        let home = self.catalog.cubin.section_data(symbol.section().filter(|_| is_literal)?).ok()?;
+        home.get(symbol.value as usize..)?.get(..symbol.size as usize)?.strip_suffix(b"\0")
+    }
+
     /// The faults of the parts that have been read.
     pub fn damage(&self) -> impl Iterator<Item = &Fault> {
         self.catalog.damage.iter().chain(self.lines.iter().filter_map(|lines| lines.get()?.damage.as_ref()))
@@ -125,8 +133,4 @@ impl Tally {
         let mix = counts.filter(|&(_, count)| count > 0).collect();
         Self { instructions: slots.len(), mix, tensor_cores, local, may_reach_shared, reallocated_registers }
     }
-}
-
-pub fn cannot_disassemble(target: Target) -> Fault {
-    Fault::unsupported(format_args!("cudump cannot disassemble code for {target}"))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anstyle::Style;
 use cudump_analysis::{LineRow, LineTable};
+use unicode_width::UnicodeWidthStr;
 
 use super::arrows;
 use super::listing::{EXIT_FLAG, FunctionListing, ListedLine, describe_schedule};
@@ -13,13 +15,14 @@ use super::spill_places::{SpillPlace, SpillPlaces};
 use super::summary::{KernelSummary, LaunchShape};
 use super::unit::{Function, Unit};
 use crate::style::{BAD, BOLD, DIM, DOUBTFUL, LABEL, Markup, PLAIN};
-use crate::wording::{count, list};
+use crate::wording::{count, cut, list};
 
 const MAX_INDENTED_LOOPS: usize = 4;
 /// A longer instruction pushes its own note aside, and not all the others.
 const MAX_NOTE_COLUMN: usize = 52;
 /// Of the samples.
 const HOT_PERCENT: f64 = 5.0;
+const LEAST_WIDTH: usize = 20;
 const SPILL_PLACES: usize = 3;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const SCHEDULE_TITLES: [&str; 4] = ["stall", "wait  ", "rd", "wr"];
@@ -27,6 +30,8 @@ const SCHEDULE_TITLES: [&str; 4] = ["stall", "wait  ", "rd", "wr"];
 pub struct View<'a> {
     pub markup: Markup,
     pub columns: Columns,
+    /// What the heading and its tables are fitted to.
+    pub width: Option<usize>,
     /// With these, source lines are shown.
     pub sources: Option<&'a SourceTexts>,
 }
@@ -100,11 +105,15 @@ impl View<'_> {
         let width = |line: &ListedLine| indent(line) + line.operation.chars().count();
         let note_column = lines.iter().map(width).filter(|&width| width <= MAX_NOTE_COLUMN).max().unwrap_or(0) + 2;
 
-        for ((position, item), margin) in items.iter().zip(&margins) {
+        let mut cell = String::new();
+        for (row, (position, item)) in items.iter().enumerate() {
             let line = &lines[*position];
             let figures = measured.and_then(|measured| measured.at(line.address));
             if let Item::Instruction = item {
-                markup.push(DIM, &format!("{:0digits$x}", line.address), &mut out);
+                let digit = |place: usize| char::from_digit((line.address >> (4 * place)) as u32 & 0xf, 16);
+                cell.clear();
+                cell.extend((0..digits).rev().filter_map(digit));
+                markup.push_safe(DIM, &cell, &mut out);
                 if has_samples {
                     let is_hot = figures.as_ref().and_then(|figures| figures.blame_percent) >= Some(HOT_PERCENT);
                     let text = format!(" {:>7}", figures.as_ref().map(share).unwrap_or_default());
@@ -133,11 +142,10 @@ impl View<'_> {
                 pad(titles.len(), &mut out);
             }
             out.push(' ');
-            markup.push(
-                if margin.trim().is_empty() { PLAIN } else { LABEL.effects(anstyle::Effects::new()) },
-                margin,
-                &mut out,
-            );
+            cell.clear();
+            cell.extend(margins.row(row));
+            let is_blank = cell.bytes().all(|byte| byte == b' ');
+            markup.push_safe(if is_blank { PLAIN } else { LABEL.effects(anstyle::Effects::new()) }, &cell, &mut out);
             out.push(' ');
             match *item {
                 Item::Blank => {}
@@ -173,11 +181,9 @@ impl View<'_> {
                             &mut out,
                         );
                     } else if !line.note.is_empty() {
-                        markup.push(
-                            if line.spill.is_some() { BAD } else { DIM },
-                            &format!("// {}", line.note),
-                            &mut out,
-                        );
+                        cell.clear();
+                        cell.extend(["// ", &line.note]);
+                        markup.push(if line.spill.is_some() { BAD } else { DIM }, &cell, &mut out);
                     }
                 }
             }
@@ -195,31 +201,33 @@ impl View<'_> {
         peak: Option<usize>,
         out: &mut String,
     ) {
-        let (markup, summary) = (self.markup, KernelSummary::new(unit, function, LaunchShape::default()));
-        let title = format!("{}  {}", function.name.title(), unit.site.target);
-        *out += &format!("{}  {}\n", markup.paint(BOLD, title), markup.paint(DIM, &unit.site));
+        let summary = KernelSummary::new(unit, function, LaunchShape::default());
+        let room = self.width.map(|width| width.saturating_sub(unit.site.target.len() + 2));
+        let title = format!("{}  {}", function.name.title(room), unit.site.target);
+        self.fill([(BOLD, title), (DIM, unit.site.to_string())], "  ", out);
         let facts = [
-            (!function.is_kernel).then(|| "device function".into()),
-            summary.stub.then(|| markup.paint(DOUBTFUL, "a stub")),
-            Some(count(summary.instructions, "instruction")),
-            (summary.registers > 0).then(|| registers(&summary)),
-            peak.map(|peak| format!("at most {peak} live")),
-            (summary.shared > 0).then(|| format!("{} B shared", summary.shared)),
-            match summary.dynamic_shared {
-                None => Some("dynamic shared memory of unknown size".into()),
-                Some(bytes) => (bytes > 0).then(|| format!("{bytes} B dynamic shared")),
-            },
-            summary.stack.filter(|&stack| stack > 0).map(|stack| format!("{stack} B stack")),
-            Some(markup.paint(if summary.spilled_bytes() > 0 { BAD } else { PLAIN }, summary.describe_spills())),
+            (PLAIN, (!function.is_kernel).then(|| "device function".into())),
+            (DOUBTFUL, summary.stub.then(|| "a stub".into())),
+            (PLAIN, Some(count(summary.instructions, "instruction"))),
+            (PLAIN, (summary.registers > 0).then(|| registers(&summary))),
+            (PLAIN, peak.map(|peak| format!("at most {peak} live"))),
+            (PLAIN, (summary.shared > 0).then(|| format!("{} B shared", summary.shared))),
+            (
+                PLAIN,
+                match summary.dynamic_shared {
+                    None => Some("dynamic shared memory of unknown size".into()),
+                    Some(bytes) => (bytes > 0).then(|| format!("{bytes} B dynamic shared")),
+                },
+            ),
+            (PLAIN, summary.stack.filter(|&stack| stack > 0).map(|stack| format!("{stack} B stack"))),
+            (if summary.spilled_bytes() > 0 { BAD } else { PLAIN }, Some(summary.describe_spills())),
         ];
-        *out += &format!("{}\n", list(facts.iter().flatten()));
-        *out += &summary
-            .recorded
-            .as_ref()
-            .map(|recorded| markup.paint(PLAIN, describe_recorded(recorded)) + "\n")
-            .unwrap_or_default();
+        self.fill(facts.into_iter().filter_map(|(style, fact)| Some((style, fact?))), ", ", out);
+        if let Some(recorded) = &summary.recorded {
+            self.sentence(PLAIN, &describe_recorded(recorded), out);
+        }
         if summary.spilled_bytes() + summary.shared_spills.total() > 0 {
-            *out += &format!("{}\n", markup.paint(PLAIN, spill_places(&SpillPlaces::new(unit, function, listing))));
+            self.sentence(PLAIN, &spill_places(&SpillPlaces::new(unit, function, listing)), out);
         }
         if let Some(sources) = self.sources {
             let rows =
@@ -235,7 +243,34 @@ impl View<'_> {
                 Some(path) if texts.is_empty() => format!("no source text: {path} is not under --source-root"),
                 Some(_) => format!("source text from {}", list(texts)),
             };
-            *out += &format!("{}\n", markup.paint(DIM, note));
+            self.sentence(DIM, &note, out);
+        }
+        out.push('\n');
+    }
+
+    fn sentence(&self, style: Style, text: &str, out: &mut String) {
+        match self.width.is_some_and(|width| text.width() > width) {
+            true => self.fill(text.split(' ').map(|word| (style, word.into())), " ", out),
+            false => self.fill([(style, text.into())], "", out),
+        }
+    }
+
+    /// As many parts on each line as fit. One that is longer than a line is cut.
+    fn fill(&self, parts: impl IntoIterator<Item = (Style, String)>, separator: &str, out: &mut String) {
+        let line_end = separator.trim_end();
+        let room = self.width.map_or(usize::MAX, |width| width.max(LEAST_WIDTH) - line_end.len());
+        let mut used = 0;
+        for (style, part) in parts {
+            let part = cut(&part, room);
+            if used > 0 && used + separator.len() + part.width() > room {
+                *out += &format!("{line_end}\n");
+                used = 0;
+            } else if used > 0 {
+                *out += separator;
+                used += separator.len();
+            }
+            used += part.width();
+            *out += &self.markup.paint(style, part);
         }
         out.push('\n');
     }
@@ -245,8 +280,17 @@ impl View<'_> {
         let Some(titles) = rows.first() else { return };
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let widths = Vec::from_iter((0..titles.len()).map(width));
+        let mut shown = Vec::from_iter(0..titles.len());
+        let is_too_wide = |shown: &[usize]| {
+            self.width.is_some_and(|room| shown.iter().map(|&column| widths[column] + 2).sum::<usize>() - 2 > room)
+        };
+        // The widest columns go first, and the one that names the rows stays.
+        while shown.len() > 1 && is_too_wide(&shown) {
+            shown.remove((1..shown.len()).max_by_key(|&index| widths[shown[index]]).unwrap_or(1));
+        }
         for (index, row) in rows.iter().enumerate() {
-            let cells = row.iter().zip(&widths).zip(titles).map(|((cell, &width), title)| match is_number(title) {
+            let cells = shown.iter().map(|&column| (&row[column], widths[column], &titles[column]));
+            let cells = cells.map(|(cell, width, title)| match is_number(title) {
                 true => format!("{cell:>width$}  "),
                 false => format!("{cell:width$}  "),
             });
@@ -340,5 +384,6 @@ fn indent(line: &ListedLine) -> usize {
 }
 
 fn pad(count: usize, out: &mut String) {
-    out.extend(std::iter::repeat_n(' ', count));
+    const SPACES: &str = "                                ";
+    (0..count).step_by(SPACES.len()).for_each(|done| out.push_str(&SPACES[..SPACES.len().min(count - done)]));
 }

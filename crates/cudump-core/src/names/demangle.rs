@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use cpp_demangle::{DemangleNodeType, DemangleOptions, DemangleWrite, ParseOptions, Symbol};
+use memchr::memmem;
 
 use crate::wording::{cut, list};
 
@@ -17,17 +18,23 @@ const ID_DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// `void scale<float>(float*, int)`, or the name as it is if it cannot be demangled.
 pub fn demangle(name: &str) -> Cow<'_, str> {
-    readable(name, DemangleOptions::new(), false)
+    Parsed::new(name).spell(DemangleOptions::new(), false)
 }
 
 /// `scale<float>`.
 pub fn demangle_briefly(name: &str) -> Cow<'_, str> {
-    readable(name, DemangleOptions::new().no_params().no_return_type(), false)
+    Parsed::new(name).spell(briefly(), false)
+}
+
+/// The two above, for the price of reading the name once.
+pub fn demangle_both(name: &str) -> [Cow<'_, str>; 2] {
+    let parsed = Parsed::new(name);
+    [DemangleOptions::new(), briefly()].map(|options| parsed.spell(options, false))
 }
 
 /// `scale<>`, which all instantiations share. A function that is no template has no brackets.
 pub fn template_of(name: &str) -> Cow<'_, str> {
-    let demangled = || readable(name, DemangleOptions::new().no_params().no_return_type(), true);
+    let demangled = || Parsed::new(name).spell(briefly(), true);
     leading_template(without_static_prefix(name)).map_or_else(demangled, Cow::Owned)
 }
 
@@ -60,23 +67,44 @@ fn leading_template(mangled: &str) -> Option<String> {
     rest.starts_with('I').then(|| words.join("::") + "<>")
 }
 
-fn readable(name: &str, options: DemangleOptions, hides_arguments: bool) -> Cow<'_, str> {
-    let mut text = Demangled { text: String::new(), room: MAX_LENGTH, nodes: Vec::new(), hides_arguments, hidden: 0 };
-    // Rust's old names are valid C++ ones too, which end in a hash.
-    let is_rust =
-        name.starts_with("_R") || name.len().checked_sub(20).and_then(|at| name.get(at..at + 3)) == Some("17h");
-    if let Some(Ok(symbol)) = is_rust.then(|| rustc_demangle::try_demangle(name)) {
-        return if text.write_string(&format!("{symbol:#}")).is_ok() { text.text.into() } else { name.into() };
+fn briefly() -> DemangleOptions {
+    DemangleOptions::new().no_params().no_return_type()
+}
+
+enum Parsed<'a> {
+    Rust(&'a str, rustc_demangle::Demangle<'a>),
+    /// Without a symbol if it is not mangled, or cannot be read.
+    Cpp(&'a str, Option<Symbol<&'a [u8]>>),
+}
+
+impl<'a> Parsed<'a> {
+    fn new(name: &'a str) -> Self {
+        // Rust's old names are valid C++ ones too, which end in a hash.
+        let is_rust =
+            name.starts_with("_R") || name.len().checked_sub(20).and_then(|at| name.get(at..at + 3)) == Some("17h");
+        if let Some(Ok(symbol)) = is_rust.then(|| rustc_demangle::try_demangle(name)) {
+            return Self::Rust(name, symbol);
+        }
+        // The compiler's copies of a function end in `$` and a number.
+        let original =
+            name.rsplit_once('$').filter(|(name, copy)| name.starts_with("_Z") && copy.parse::<u32>().is_ok());
+        let mangled = without_static_prefix(original.map_or(name, |original| original.0));
+        let parsing = ParseOptions::default().recursion_limit(MAX_DEPTH);
+        let symbol = mangled.starts_with("_Z").then(|| Symbol::new_with_options(mangled.as_bytes(), &parsing).ok());
+        Self::Cpp(mangled, symbol.flatten())
     }
-    // The compiler's copies of a function end in `$` and a number.
-    let original = name.rsplit_once('$').filter(|(name, copy)| name.starts_with("_Z") && copy.parse::<u32>().is_ok());
-    let mangled = without_static_prefix(original.map_or(name, |original| original.0));
-    let parsing = ParseOptions::default().recursion_limit(MAX_DEPTH);
-    let symbol =
-        mangled.starts_with("_Z").then(|| Symbol::new_with_options(mangled.as_bytes(), &parsing).ok()).flatten();
-    match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options.recursion_limit(MAX_DEPTH))) {
-        Some(Ok(())) => tidy(text.text).into(),
-        _ => mangled.into(),
+
+    fn spell(&self, options: DemangleOptions, hides_arguments: bool) -> Cow<'a, str> {
+        let mut text =
+            Demangled { text: String::new(), room: MAX_LENGTH, nodes: Vec::new(), hides_arguments, hidden: 0 };
+        let options = options.recursion_limit(MAX_DEPTH);
+        match self {
+            Self::Rust(_, symbol) if text.write_string(&format!("{symbol:#}")).is_ok() => text.text.into(),
+            Self::Cpp(_, Some(symbol)) if symbol.structured_demangle(&mut text, &options).is_ok() => {
+                tidy(text.text).into()
+            }
+            Self::Rust(name, _) | Self::Cpp(name, _) => (*name).into(),
+        }
     }
 }
 
@@ -87,14 +115,21 @@ pub fn without_hashes(name: &str) -> Cow<'_, str> {
 
 /// A few letters and digits that stand for a function in every build, and on every target.
 pub fn id_of(mangled: &str) -> String {
-    let hash = xxhash_rust::xxh3::xxh3_64(without_hashes(mangled).as_bytes());
-    (0..ID_LENGTH).map(|place| char::from(ID_DIGITS[(hash >> (5 * place)) as usize % ID_DIGITS.len()])).collect()
+    spell_id(identity(mangled))
+}
+
+pub fn identity(mangled: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(without_hashes(mangled).as_bytes())
+}
+
+pub fn spell_id(identity: u64) -> String {
+    (0..ID_LENGTH).map(|place| char::from(ID_DIGITS[(identity >> (5 * place)) as usize % ID_DIGITS.len()])).collect()
 }
 
 /// Of each identifier that starts with `mark`, leaves only that.
 fn cut_down_to<'a>(name: Cow<'a, str>, mark: &str) -> Cow<'a, str> {
     let (mut kept, mut done) = (String::new(), 0);
-    for (start, _) in name.match_indices(mark) {
+    for start in memmem::find_iter(name.as_bytes(), mark) {
         let Some(before) = name.get(done..start) else { continue };
         // An identifier has its length before it, and the one before that may end in a digit too.
         let digits = before.bytes().rev().take(3).take_while(u8::is_ascii_digit).count();
@@ -146,6 +181,10 @@ impl DemangleWrite for Demangled {
     fn write_string(&mut self, text: &str) -> fmt::Result {
         self.room = self.room.checked_sub(text.len()).ok_or(fmt::Error)?;
         if self.hidden == 0 {
+            // Dropping the space of `> >` here is much quicker than afterwards.
+            if text == ">" && self.text.ends_with("> ") {
+                self.text.pop();
+            }
             self.text.push_str(text);
         }
         Ok(())

@@ -5,6 +5,8 @@ mod pattern;
 mod short;
 mod term;
 
-pub use demangle::{demangle, demangle_briefly, id_of, some_of, template_of, without_hashes};
+pub use demangle::{
+    demangle, demangle_both, demangle_briefly, id_of, identity, some_of, spell_id, template_of, without_hashes,
+};
 pub use pattern::{Pattern, nearest};
 pub use short::{ShortName, ShortNames};

@@ -1,6 +1,7 @@
 //! Names that fit a column, and still show in which template arguments some kernels differ.
 
 use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
@@ -17,11 +18,12 @@ const LONGEST_WHOLE_TERM: usize = 20;
 /// No name is cut to less, to make room for its arguments.
 const SHORTEST_STEM: usize = 14;
 const SHORTEST_DIFFERENCE: usize = 4;
-const FEWEST_FOR_THREADS: usize = 64;
+/// As many bytes of code take as long.
+const WORK_OF_A_NAME: u64 = 4 << 10;
 const LONGEST_TO_TYPE: usize = 28;
 
 /// The short names of some functions, each of which depends on the others.
-pub struct ShortNames(HashMap<String, ShortName>);
+pub struct ShortNames(HashMap<String, Arc<ShortName>>);
 
 #[derive(Debug, Clone)]
 pub struct ShortName {
@@ -61,20 +63,16 @@ struct Argument {
 impl ShortNames {
     pub fn new<'a>(mangled: impl IntoIterator<Item = &'a str>) -> Self {
         let mangled = Vec::from_iter(HashSet::from_iter(mangled));
-        if mangled.len() < FEWEST_FOR_THREADS {
-            Self::of_all(mangled)
-        } else {
-            ordered::on_pool(|| Self::of_all(mangled))
-        }
+        let briefs = ordered::collect(&mangled, |_| WORK_OF_A_NAME, |name| demangle_briefly(name));
+        Self::with_briefs(mangled.into_iter().zip(briefs.iter().map(|brief| &**brief)).collect())
     }
 
-    fn of_all(mangled: Vec<&str>) -> Self {
-        let briefs = ordered::map(&mangled, |name| demangle_briefly(name).into_owned());
+    /// For distinct mangled names, each with its brief spelling.
+    pub fn with_briefs(names: Vec<(&str, &str)>) -> Self {
         let mut spellings = HashMap::<&str, usize>::default();
-        briefs.iter().for_each(|brief| *spellings.entry(brief).or_default() += 1);
-        let outlines = ordered::map(&Vec::from_iter(mangled.iter().zip(&briefs)), |&(mangled, brief)| {
-            Outline::new(mangled, brief, spellings[&**brief] > 1)
-        });
+        names.iter().for_each(|(_, brief)| *spellings.entry(brief).or_default() += 1);
+        let outline = |&(mangled, brief): &(&str, &str)| Outline::new(mangled, brief, spellings[brief] > 1);
+        let outlines = ordered::collect(&names, |_| WORK_OF_A_NAME, outline);
 
         let (mut by_place, mut by_history) = (Variety::default(), Variety::default());
         for argument in outlines.iter().flat_map(|outline| &outline.arguments) {
@@ -95,23 +93,24 @@ impl ShortNames {
                 is_shown.then(|| Difference { text: one.text.clone(), essence })
             });
             let (stem, differences) = (stem.unwrap_or(&outline.template).into(), differences.collect());
-            ShortName { whole: outline.whole.clone(), simple: outline.simple.clone(), stem, differences }
+            Arc::new(ShortName { whole: outline.whole.clone(), simple: outline.simple.clone(), stem, differences })
         };
-        Self(mangled.into_iter().map(String::from).zip(ordered::map(&outlines, shorten)).collect())
+        Self(
+            names
+                .iter()
+                .map(|name| name.0.into())
+                .zip(ordered::collect(&outlines, |_| WORK_OF_A_NAME, shorten))
+                .collect(),
+        )
     }
 
     /// It must be one of those that were given.
-    pub fn of(&self, mangled: &str) -> &ShortName {
+    pub fn of(&self, mangled: &str) -> &Arc<ShortName> {
         &self.0[mangled]
     }
 }
 
 impl ShortName {
-    /// Of a function by itself.
-    pub fn alone(mangled: &str) -> Self {
-        ShortNames::new([mangled]).of(mangled).clone()
-    }
-
     /// Whether people would rather pick it by its ID.
     pub fn is_hard_to_type(&self) -> bool {
         self.whole.len() > LONGEST_TO_TYPE
@@ -119,11 +118,11 @@ impl ShortName {
 
     /// The longest form that takes at most so many columns, of which there must be one.
     pub fn fit(&self, width: usize) -> String {
-        if self.whole.width() <= width {
+        if fits(&self.whole, width) {
             return self.whole.clone();
         }
         let simple = format!("{}{}", self.stem, self.simple);
-        if simple.width() <= width || self.differences.is_empty() {
+        if fits(&simple, width) || self.differences.is_empty() {
             return cut_end(&simple, width);
         }
         let cost = |text: &str| text.width() + 1;
@@ -241,12 +240,17 @@ fn endings(name: &str) -> impl Iterator<Item = &str> {
 
 /// The first arguments of a template say the most.
 fn cut_end(text: &str, width: usize) -> String {
-    if text.width() <= width {
+    if fits(text, width) {
         return text.into();
     }
     let mut room = width - 1;
-    let fits = |next: &char| room.checked_sub(next.width().unwrap_or(0)).map(|left| room = left).is_some();
-    text.chars().take_while(fits).chain(['…']).collect()
+    let has_room = |next: &char| room.checked_sub(next.width().unwrap_or(0)).map(|left| room = left).is_some();
+    text.chars().take_while(has_room).chain(['…']).collect()
+}
+
+/// Measuring a name of kilobytes takes long, and the start mostly tells.
+fn fits(text: &str, width: usize) -> bool {
+    text.get(..=width).is_none_or(|start| start.width() <= width) && text.width() <= width
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -1,8 +1,9 @@
 //! A demangled name as a tree, without the words that tell no two kernels apart.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 const MAX_DEPTH: usize = 256;
+const ANONYMOUS: &str = "(anonymous namespace)::";
 const BRACKETS: [[char; 2]; 3] = [['<', '>'], ['(', ')'], ['{', '}']];
 /// Types whose last argument is the number that they stand for.
 const CONSTANTS: [&str; 4] = ["C", "Int", "integral_constant", "constant"];
@@ -21,7 +22,7 @@ pub enum Piece {
 impl Term {
     /// A name whose brackets do not match is one piece of text.
     pub fn parse(name: &str) -> Self {
-        let name = name.replace("(anonymous namespace)::", "");
+        let name = if name.contains(ANONYMOUS) { name.replace(ANONYMOUS, "") } else { name.into() };
         let (mut open, mut term) = (Vec::<([char; 2], Term, Vec<Term>)>::new(), Term::default());
         for part in name.split_inclusive(['<', '>', '(', ')', '{', '}', ',']) {
             let mark = part.chars().next_back().unwrap_or_default();
@@ -125,11 +126,16 @@ impl Piece {
 
 /// What follows a bracket, as in `Kernel<…>::Params`, keeps its colons.
 fn without_namespaces(text: &str) -> String {
-    let word = |word: &str| match word.trim_end_matches(':').rfind("::") {
-        Some(last) if last > 0 => word[last + if word.starts_with(':') { 0 } else { 2 }..].to_owned(),
-        _ => word.to_owned(),
-    };
-    text.split_inclusive(' ').map(word).collect()
+    let mut short = String::new();
+    for word in text.split_inclusive([' ']) {
+        let last = word.trim_end_matches([':']).as_bytes().windows(2).rposition(|pair| pair == b"::");
+        short += match last {
+            Some(last @ 1..) if word.starts_with(':') => &word[last..],
+            Some(last @ 1..) => &word[last + 2..],
+            _ => word,
+        };
+    }
+    short
 }
 
 impl fmt::Display for Term {
@@ -137,11 +143,12 @@ impl fmt::Display for Term {
         self.0.iter().try_for_each(|piece| match piece {
             Piece::Text(text) => f.write_str(text),
             Piece::List([opening, closing], items) => {
-                write!(f, "{opening}")?;
+                f.write_char(*opening)?;
                 for (index, item) in items.iter().enumerate() {
-                    write!(f, "{}{item}", if index == 0 { "" } else { "," })?;
+                    f.write_str(if index == 0 { "" } else { "," })?;
+                    item.fmt(f)?;
                 }
-                write!(f, "{closing}")
+                f.write_char(*closing)
             }
         })
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use cudump_binary::{Cubin, Fault, FaultKind, Step, Target};
+use cudump_binary::{Cubin, Fault, FaultKind, Target};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::edit::{Edit, Fitness};
@@ -87,7 +87,7 @@ impl Candidates {
         edit: &Edit,
         at: &[String],
     ) -> Result<(HashSet<Original>, Vec<Fault>), Error> {
-        let no_match = |cause: String| Fault::no_match(cause).within([Step::File(input.into())]);
+        let no_match = |cause: String| Fault::no_match(cause).in_file(input);
         if self.found.is_empty() {
             if self.targets.is_empty() && !self.faults.is_empty() {
                 return Err(self.faults.swap_remove(0).into());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cudump_asm::{Assembled, Origin, Source};
-use cudump_binary::{Binary, Contents, Cubin, Fault, Object, Step, Target, Variant};
+use cudump_binary::{Binary, Contents, Cubin, Fault, Object, Target, Variant};
 
 use super::error::Error;
 use super::interface::{Interface, is_relocatable};
@@ -58,7 +58,7 @@ enum Names {
 impl Edit {
     pub fn read(input: &Input, options: assemble::Options) -> Result<Self, Error> {
         let path = input.path().to_owned();
-        let locate = |error: Fault| Error::from(error.within([Step::File(input.path().into())]));
+        let locate = |error: Fault| Error::from(error.in_file(input.path()));
         let file = input.bytes().map_or_else(|| inputs::open(&path), |bytes| Ok(Binary::from_bytes(bytes.into())));
         let file = file.map_err(locate)?;
         if is_cubin(&file) {

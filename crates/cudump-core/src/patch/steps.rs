@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use cudump_binary::{Fault, FaultKind, Rewritten, Step};
+use cudump_binary::{Fault, FaultKind, Rewritten};
 
 use super::answer::{OtherCopy, Patching};
 use super::candidates::{Candidates, is_edit_itself};
@@ -46,7 +46,7 @@ pub fn patch(
     let output_file = output.and_then(|output| FileId::of(&repack::file_within(input, output)));
     if edit_file.is_some() && edit_file == output_file && edit_file != FileId::of(input) {
         let cause = "this is the edit, and is not overwritten";
-        return Err(Fault::invalid_option(cause).within([Step::File(edit.path().into())]).into());
+        return Err(Fault::invalid_option(cause).in_file(edit.path()).into());
     }
     let mut assembly = assemble::Options::default();
     assembly.allow_hazards = options.allow_hazards;

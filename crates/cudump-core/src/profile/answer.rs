@@ -118,7 +118,7 @@ pub struct KernelTime {
     /// For people: what tells it from the other kernels of this answer.
     #[serde(serialize_with = "fitted")]
     #[cfg_attr(test, schemars(with = "String"))]
-    pub short_name: ShortName,
+    pub short_name: Arc<ShortName>,
     /// On the GPU.
     #[serde(flatten)]
     pub times: Times,

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use cudump_binary::Fault;
 use serde::Serialize;
@@ -46,7 +47,7 @@ pub struct TimeChange {
     /// For people.
     #[serde(serialize_with = "fitted")]
     #[cfg_attr(test, schemars(with = "String"))]
-    pub short_name: ShortName,
+    pub short_name: Arc<ShortName>,
     /// Null if it is new.
     pub old: Option<KernelFigures>,
     /// Null if it is gone.

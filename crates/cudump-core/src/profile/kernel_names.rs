@@ -1,12 +1,13 @@
 //! Names that fit a column, for kernels of which there may be only the demangled text.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::names::{self, ShortName, ShortNames};
 use crate::signature::Signature;
 
 /// One for each full name, which comes with its mangled one if that is known.
-pub fn short_names(names: &[(&str, Option<&str>)]) -> Vec<ShortName> {
+pub fn short_names(names: &[(&str, Option<&str>)]) -> Vec<Arc<ShortName>> {
     let mut overloads = HashMap::<_, usize>::new();
     names.iter().for_each(|(name, _)| *overloads.entry(Signature::new(name).name).or_default() += 1);
     let source = |&(name, mangled): &(&str, Option<&str>)| match (mangled, Signature::new(name)) {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use cudump_profile::{Activity, Counts, Direction, HostMemory, Launch, RangeKind, Recording, Shape, Text, Work};
 use foldhash::HashMap;
@@ -226,7 +227,7 @@ impl KernelSum {
         }
     }
 
-    fn finish(&self, name: &str, short_name: ShortName) -> KernelTime {
+    fn finish(&self, name: &str, short_name: Arc<ShortName>) -> KernelTime {
         let shape =
             |(&shape, &(calls, total_ns)): (&Shape, &(u64, u64))| ShapeTime { shape: shape.into(), calls, total_ns };
         KernelTime {

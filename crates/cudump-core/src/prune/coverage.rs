@@ -48,10 +48,7 @@ impl Coverage {
                 let fails = Gpu::with_sm(sm).is_some_and(|gpu| {
                     let load = fitting.load(gpu, None);
                     load.verdict == Verdict::Fails
-                        || matches!(
-                            fitting.gap(&load, gpu, vendor.is_none()),
-                            Some(Gap::Stubs(_) | Gap::NotLinked { .. })
-                        )
+                        || fitting.gaps(&load, gpu, vendor.is_none()).iter().any(|gap| !matches!(gap, Gap::EmptyImage))
                 });
                 *failing += usize::from(fails && !module.contents().is_ok_and(|contents| contents.is_nothing()));
             }

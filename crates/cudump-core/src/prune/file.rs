@@ -1,6 +1,6 @@
 //! Prunes the fatbins of one binary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use cudump_binary::{Edits, Entry, Fault, Recompressed, Rewritable, Rewritten, WRAPPER_SECTION};
 
@@ -29,7 +29,7 @@ struct Decision<'a> {
     note: Option<(Entry<'a>, PruneNote)>,
     emptied: Option<Emptied>,
     losses: Losses,
-    damage: Vec<Fault>,
+    warnings: Vec<Fault>,
 }
 
 pub fn prune<'a>(
@@ -62,7 +62,7 @@ pub fn prune<'a>(
             coverage.add_decided(&decision.kept, &decision.removed);
             outcome.emptied.extend(decision.emptied);
             losses.add_all(decision.losses);
-            warnings.extend(decision.damage.into_iter().map(fault));
+            warnings.extend(decision.warnings.into_iter().map(fault));
             for (images, stay) in [(&decision.kept, true), (&decision.removed, false)] {
                 for image in images {
                     let key = (image.is_relocatable, !image.kind.is_cubin(), image.target, image.target_name());
@@ -118,26 +118,34 @@ impl<'a> Decision<'a> {
         for (image, stays) in options.apply(module, is_finished, vendor.is_some()) {
             if stays { kept.push(image) } else { removed.push(image) }
         }
-        let mut note = None;
-        if vendor.is_some_and(|vendor| vendor.dispatches) && kept.is_empty() && options.is_for_other_gpus(module) {
-            let sms: Vec<_> = options.gpus.iter().map(|gpu| gpu.sm).collect();
-            note = PruneNote::new(&sms).and_then(|note| Some((note.place_among(&removed)?, note)));
-            // Without a note it must not be emptied.
-            if note.is_none() {
-                kept.append(&mut removed);
-            }
+        let mut reader = ModuleLosses::new(module, vendor);
+        let gone: HashSet<_> = removed.iter().map(Image::identity).collect();
+        let stays = |image: &Image<'a>| !gone.contains(&image.identity());
+        let is_for_others =
+            vendor.is_some_and(|vendor| vendor.dispatches) && kept.is_empty() && options.is_for_other_gpus(module);
+        let hidden = if removed.is_empty() { BTreeMap::new() } else { reader.hidden_without(stays) };
+        let note = match is_for_others {
+            true => PruneNote::of_no_code(&Vec::from_iter(options.gpus.iter().map(|gpu| gpu.sm))),
+            false => (!hidden.is_empty()).then(|| PruneNote::of_lost_kernels(&hidden)),
+        };
+        let note = note.and_then(|note| Some((note.place_among(&removed)?, note)));
+        // Without the note that it needs, a module stays whole.
+        let mut warnings = Vec::new();
+        if note.is_none() && (is_for_others || !hidden.is_empty()) {
+            kept.append(&mut removed);
+            let cause = "this module is left whole, because it has no room to note which kernels would fail";
+            warnings.extend((!is_for_others).then(|| Fault::refused(cause).within(module.location())));
         }
-        let (mut losses, mut reader) = (Losses::default(), ModuleLosses::new(module, vendor));
-        if !removed.is_empty() {
-            let gone: std::collections::HashSet<_> = removed.iter().map(Image::identity).collect();
-            losses = reader.with_only(|image| !gone.contains(&image.identity()));
-        }
+        let losses = if removed.is_empty() { Losses::default() } else { reader.with_only(stays) };
+        warnings.extend(reader.into_damage());
+        warnings.sort_by_key(Fault::to_string);
+        warnings.dedup();
         let is_emptied = !kept.iter().any(|image| image.kind.has_target()) && removed.iter().any(has_contents);
         let emptied = is_emptied.then(|| Emptied {
             module: module.number,
             location: module.location().to_string(),
             kernels: module.contents().map(|contents| contents.kernels.clone()).unwrap_or_default(),
         });
-        Self { kept, removed, note, emptied, losses, damage: reader.damage }
+        Self { kept, removed, note, emptied, losses, warnings }
     }
 }

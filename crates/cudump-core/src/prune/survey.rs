@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cudump_binary::{Fault, FaultKind, Rewritable, Rewritten, Step};
+use cudump_binary::{Fault, FaultKind, Rewritable, Rewritten};
 use indexmap::IndexMap;
 
 use super::answer::{GpuAccount, PrunedFile, Pruning, TargetTally};
@@ -232,5 +232,5 @@ fn loose_outcome(file: &LooseFile, stays: bool) -> PrunedFile {
 }
 
 fn of_input(pruning: &Pruning, fault: Fault) -> Fault {
-    fault.within([Step::File(pruning.input.clone().into())])
+    fault.in_file(&pruning.input)
 }

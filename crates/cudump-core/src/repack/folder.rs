@@ -11,6 +11,7 @@ use super::changes::{Change, Changes};
 use super::member_list::MemberList;
 use super::size_change::SizeChange;
 use crate::file_attributes::{self, LostAttribute};
+use crate::files_read::FileId;
 use crate::progress::Progress;
 use crate::replacement::{self, TEMPORARY_PREFIX};
 use crate::temporary::Temporary;
@@ -25,23 +26,19 @@ pub struct Folder {
 struct Entry {
     below_root: PathBuf,
     metadata: fs::Metadata,
-}
-
-/// What the names of one file have in common.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Inode {
-    device: u64,
-    number: u64,
+    /// `None` unless it is a file with several names.
+    shared_id: Option<FileId>,
 }
 
 impl Folder {
     pub fn read(root: &Path, listing: &mut MemberList) -> io::Result<Self> {
         let mut folder = Self { root: root.canonicalize()?, entries: Vec::new() };
-        let mut names_by_inode = BTreeMap::<_, Vec<_>>::new();
+        let mut names_by_id = BTreeMap::<_, Vec<_>>::new();
         for found in WalkDir::new(&folder.root).sort_by_file_name() {
             let found = found.map_err(io::Error::other)?;
             let below_root = found.path().strip_prefix(&folder.root).map_err(io::Error::other)?.to_owned();
-            let entry = Entry { below_root, metadata: found.path().symlink_metadata()? };
+            let metadata = found.path().symlink_metadata()?;
+            let entry = Entry { below_root, shared_id: FileId::if_hard_linked(found.path(), &metadata), metadata };
             let name = name_of(&entry.below_root);
             if entry.metadata.is_symlink() {
                 let target = found.path().canonicalize().ok();
@@ -49,13 +46,10 @@ impl Folder {
             } else if entry.metadata.is_file() && MemberList::wants(&name) {
                 listing.add_manifest(&name, fs::File::open(found.path())?)?;
             }
-            entry
-                .shared_inode()
-                .into_iter()
-                .for_each(|inode| names_by_inode.entry(inode).or_default().push(name.clone()));
+            entry.shared_id.iter().for_each(|id| names_by_id.entry(id.clone()).or_default().push(name.clone()));
             folder.entries.push(entry);
         }
-        names_by_inode.values().for_each(|names| listing.add_names_of_one_file(names));
+        names_by_id.values().for_each(|names| listing.add_names_of_one_file(names));
         Ok(folder)
     }
 
@@ -70,8 +64,8 @@ impl Folder {
         let sum = |size_of: &dyn Fn(&Entry) -> Option<u64>| {
             let mut seen = HashSet::new();
             let files = self.entries.iter().filter(|entry| entry.metadata.is_file());
-            let sized = files.filter_map(|entry| Some((entry.shared_inode(), size_of(entry)?)));
-            sized.filter(|(inode, _)| inode.is_none_or(|inode| seen.insert(inode))).map(|(_, size)| size).sum()
+            let sized = files.filter_map(|entry| Some((entry.shared_id.as_ref(), size_of(entry)?)));
+            sized.filter(|(id, _)| id.is_none_or(|id| seen.insert(id))).map(|(_, size)| size).sum()
         };
         let after = sum(&|entry| match entry.change(changes) {
             None => Some(entry.metadata.len()),
@@ -88,6 +82,10 @@ impl Folder {
         for entry in &self.entries {
             let Some(change) = entry.change(changes) else { continue };
             let path = self.root.join(&entry.below_root);
+            // Windows neither replaces nor removes a file that is read-only, or that a program has loaded.
+            if cfg!(windows) {
+                drop(entry.named(fs::File::options().write(true).open(&path))?);
+            }
             let Change::Replaced(staged) = change else {
                 // This shows that its folder can be changed.
                 drop(entry.named(beside(&path, |new| fs::File::create_new(new).map(drop)))?);
@@ -106,7 +104,7 @@ impl Folder {
             ready.push((new, path));
         }
         for (new, path) in ready {
-            new.keep(|new| new.persist(path))?;
+            new.rename(&path)?;
         }
         removed.iter().try_for_each(fs::remove_file)
     }
@@ -114,12 +112,12 @@ impl Folder {
     /// The copy takes the name `output` once it is whole.
     pub fn copy(&self, changes: &Changes, output: &Path, progress: &Progress) -> io::Result<()> {
         let copy = replacement::private_folder_in(replacement::folder_of(output))?;
-        let mut first_names = HashMap::<Inode, PathBuf>::new();
+        let mut first_names = HashMap::<&FileId, PathBuf>::new();
         progress.expect(self.entries.iter().map(|entry| entry.metadata.len()).sum());
         for entry in self.entries.iter().skip(1) {
             progress.advance(entry.metadata.len());
             let (old, new) = (self.root.join(&entry.below_root), copy.path().join(&entry.below_root));
-            let first_name = entry.shared_inode().and_then(|inode| first_names.get(&inode));
+            let first_name = entry.shared_id.as_ref().and_then(|id| first_names.get(id));
             entry.named(match (entry.change(changes), first_name) {
                 (Some(Change::Removed), _) => continue,
                 (_, Some(first_name)) => fs::hard_link(first_name, &new),
@@ -127,12 +125,16 @@ impl Folder {
                     .and_then(|()| file_attributes::copy(&old, &new, LostAttribute::IsAccepted)),
                 (None, None) => entry.copy(&old, &new),
             })?;
-            entry.shared_inode().into_iter().for_each(|inode| drop(first_names.insert(inode, new.clone())));
+            entry.shared_id.iter().for_each(|id| drop(first_names.insert(id, new.clone())));
         }
         // A folder that is read-only can only become so once it is filled.
         for entry in self.entries.iter().rev().filter(|entry| entry.metadata.is_dir()) {
             let (old, new) = (self.root.join(&entry.below_root), copy.path().join(&entry.below_root));
             entry.named(file_attributes::copy(&old, &new, LostAttribute::IsAccepted))?;
+        }
+        // On Windows, not every file system renames onto an empty folder.
+        if cfg!(windows) && output.exists() {
+            fs::remove_dir(output)?;
         }
         copy.keep(|copy| fs::rename(copy.path(), output).map(|()| drop(copy.keep())))
     }
@@ -141,19 +143,6 @@ impl Folder {
 impl Entry {
     fn change<'c>(&self, changes: &'c Changes) -> Option<&'c Change> {
         changes.get(&name_of(&self.below_root)).filter(|_| self.metadata.is_file())
-    }
-
-    /// `None` unless it is a file with several names.
-    #[cfg(unix)]
-    fn shared_inode(&self) -> Option<Inode> {
-        use std::os::unix::fs::MetadataExt;
-        let metadata = &self.metadata;
-        (metadata.is_file() && metadata.nlink() > 1).then(|| Inode { device: metadata.dev(), number: metadata.ino() })
-    }
-
-    #[cfg(not(unix))]
-    fn shared_inode(&self) -> Option<Inode> {
-        None
     }
 
     fn copy(&self, old: &Path, new: &Path) -> io::Result<()> {

@@ -46,14 +46,14 @@ pub struct Repacked {
 
 /// Refuses streams, which cannot be read twice.
 pub fn check_paths(command: &str, input: &Path, output: Option<&Path>) -> Result<(), Fault> {
-    if output.is_some_and(|output| output == "-") {
+    if output.is_some_and(|output| output == Path::new("-")) {
         return Err(Fault::invalid_option(format_args!(
             "{command} reads its output back, so it cannot write to standard output; name a file"
         )));
     }
-    if !input.is_file() && !input.is_dir() && (input.exists() || input == "-") {
+    if !input.is_file() && !input.is_dir() && (input.exists() || input == Path::new("-")) {
         let cause = format!("this is not a regular file; {command} takes one binary, package or folder");
-        return Err(in_file(input, Fault::unsupported(cause)));
+        return Err(Fault::unsupported(cause).in_file(input));
     }
     Ok(())
 }
@@ -97,7 +97,7 @@ fn repack_file<C: Command>(
 ) -> Result<Repacked, C::Error> {
     if inputs::is_recording(&Input::at(input)) {
         let cause = "a profile cannot be written; `cudump extract` gives its cubins";
-        return Err(in_file(input, Fault::unsupported(cause)).into());
+        return Err(Fault::unsupported(cause).in_file(input).into());
     }
     let is_in_place = output.is_some_and(|output| replaceable(output) == replaceable(input));
     let replacement = output.map(Replacement::new).transpose()?;
@@ -112,7 +112,7 @@ fn repack_file<C: Command>(
         Some(Found::Fault(fault)) => return Err(fault.into()),
         _ => {
             let cause = "this is not an executable, library, object, fatbin or package";
-            return Err(in_file(input, Fault::unsupported(cause)).into());
+            return Err(Fault::unsupported(cause).in_file(input).into());
         }
     };
     replacement.map_or(Ok(()), |replacement| replacement.finish(input))?;
@@ -127,9 +127,9 @@ fn repack_package<C: Command>(
     command: &mut C,
     progress: &Progress,
 ) -> Result<Repacked, C::Error> {
-    let old = Binary::open(input).map_err(|error| in_file(input, error))?;
+    let old = Binary::open(input).map_err(|error| error.in_file(input))?;
     let opened = Package::open(old.bytes(), C::NAME, progress);
-    let (mut package, listing) = opened.map_err(|error| in_file(input, Fault::unsupported(error)))?;
+    let (mut package, listing) = opened.map_err(|error| Fault::unsupported(error).in_file(input))?;
     let mut changes =
         output.map_or_else(Changes::for_dry_run, |output| Changes::for_output(output.name(), output.folder()));
     let mut members =
@@ -153,7 +153,7 @@ fn repack_folder<C: Command>(
     command: &mut C,
     progress: &Progress,
 ) -> Result<Repacked, C::Error> {
-    let unreadable = |error| in_file(input, Fault::io(format_args!("cannot read the folder: {error}")));
+    let unreadable = |error| Fault::io(format_args!("cannot read the folder: {error}")).in_file(input);
     let root = input.canonicalize().map_err(unreadable)?;
     let destination = output.map(|output| output_folder(&root, output)).transpose()?;
     let is_in_place = destination.as_ref() == Some(&root);
@@ -165,7 +165,7 @@ fn repack_folder<C: Command>(
     let mut listing = MemberList::default();
     let folder = Folder::read(input, &mut listing).map_err(unreadable)?;
     // The walk has listed the top of the folder when it gives its first file, so it never meets the waiting room.
-    let found = inputs::walk(&[Input::at(input)], progress);
+    let found = inputs::walk(&[Input::at(input)], progress).filter(|found| !is_broken_link(found));
     let link_targets = &listing.link_targets;
     let mut members = Members { command: C::NAME, folder: Some(&folder), link_targets, changes: &mut changes };
     command.members(found, &mut members, is_in_place)?;
@@ -196,6 +196,7 @@ fn output_folder(root: &Path, output: &Path) -> Result<PathBuf, Fault> {
     }
 }
 
-fn in_file(path: &Path, fault: Fault) -> Fault {
-    fault.within([Step::File(path.into())])
+/// Links are kept as they are, so one that leads nowhere is no fault here.
+fn is_broken_link(found: &Found) -> bool {
+    matches!(found, Found::Fault(fault) if matches!(fault.place(), [Step::File(path)] if path.is_symlink() && !path.exists()))
 }

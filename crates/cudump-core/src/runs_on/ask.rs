@@ -1,6 +1,6 @@
 //! Goes through the inputs, and judges each library in them.
 
-use cudump_binary::Fault;
+use cudump_binary::{Fault, Step};
 use indexmap::IndexMap;
 
 use super::advice::Wants;
@@ -28,6 +28,7 @@ pub fn runs_on(inputs: &[Input], options: &Options, progress: &Progress) -> Runs
             Found::File(file) => libraries.extend(library(&file, &gpus, options, progress, &mut errors)),
             Found::Other(place) => owners.note(&place),
             Found::Package(_) => {}
+            Found::Fault(fault) if options.allows_file(&file_name(&fault)) => {}
             Found::Fault(fault) => errors.push(fault),
         }
     }
@@ -58,6 +59,16 @@ fn library(
     let vendor = if is_loose { None } else { VendorLibrary::of(file) };
     let judgements = judge::file(file, &modules, vendor, gpus, options, progress, errors);
     Some(Library { place: file.place.clone(), name: file.place.name(), vendor, is_loose, judgements })
+}
+
+/// As `Place::name` gives it.
+fn file_name(fault: &Fault) -> String {
+    let names = fault.place().iter().filter_map(|step| match step {
+        Step::File(path) => Some(path.display().to_string()),
+        Step::PackageMember(name) => Some(name.clone()),
+        _ => None,
+    });
+    names.collect::<Vec<_>>().join(": ")
 }
 
 /// A set stands where its first file did.

@@ -127,7 +127,7 @@ fn has_native(modules: &[Module<'_>], gpu: &Gpu) -> bool {
     modules.iter().any(|module| {
         let mut fitting = Fitting::new(module);
         let load = fitting.load(gpu, None);
-        load.verdict == Verdict::Native && fitting.gap(&load, gpu, false).is_none()
+        load.verdict == Verdict::Native && fitting.gaps(&load, gpu, false).is_empty()
     })
 }
 
@@ -139,7 +139,7 @@ impl<'a> Judge<'_, 'a> {
         // In cuFFT, LTO-IR is raw material for the code that it links as it runs.
         let is_picked =
             matches!(picking, Picking::Served | Picking::Unserved) && load.obstacle != Some(Obstacle::LtoIr);
-        if module.origin == Origin::Data && !is_picked {
+        if module.origin == Origin::Data && !is_picked && !module.is_unplaced() {
             return Judgement::InData { fits: load.verdict <= Verdict::Jit };
         }
         let is_for_others =
@@ -157,11 +157,16 @@ impl<'a> Judge<'_, 'a> {
         if is_for_others && !is_emptied {
             return Judgement::ForOtherGpus;
         }
-        let cause = match self.fitting.gap(&load, gpu, vendor.is_none()) {
+        let gaps = self.fitting.gaps(&load, gpu, vendor.is_none());
+        let mut cause = match self.of_gaps(gaps, &load, gpu) {
             _ if is_emptied => self.emptied(),
-            Some(gap) => self.of_gap(gap, &load, gpu),
+            Some(cause) => cause,
             None => self.of_load(&load, gpu),
         };
+        if module.is_unplaced() && !is_picked && cause.verdict == Verdict::Fails {
+            cause.verdict = Verdict::Unknown;
+            cause.message += "; without section headers, the file does not show whether it loads this module";
+        }
         let mut judged = self.judged(cause);
         if picking == Picking::Dropped && judged.role == Role::UnlessPicked {
             judged.role = Role::Always;
@@ -185,6 +190,20 @@ impl<'a> Judge<'_, 'a> {
         };
         let remedies = vec![Remedy::Unpruned];
         Cause { verdict, role: Role::Emptied, reason: "emptied", message: message.into(), kernels: None, remedies }
+    }
+
+    /// One cause for them all, which starts with a gap that is not excused.
+    fn of_gaps(&self, mut gaps: Vec<Gap<'a>>, load: &Load<'a>, gpu: &Gpu) -> Option<Cause> {
+        let counts = |gap: &Gap<'a>| gap.kernels().iter().any(|kernel| !is_excused(self.options, kernel));
+        if gaps.iter().any(counts) {
+            gaps.retain(counts);
+        }
+        gaps.into_iter().map(|gap| self.of_gap(gap, load, gpu)).reduce(|mut all, next| {
+            all.message = format!("{}; {}", all.message, next.message);
+            all.kernels.get_or_insert_default().extend(next.kernels.into_iter().flatten());
+            all.remedies.extend(next.remedies);
+            all
+        })
     }
 
     fn of_gap(&self, gap: Gap<'a>, load: &Load<'a>, gpu: &Gpu) -> Cause {
@@ -218,6 +237,19 @@ impl<'a> Judge<'_, 'a> {
             Gap::NotLinked { kernels, .. } => {
                 let message = format!("source files without {loaded} code were left out of the link");
                 cause("not_linked", message, Some(kernels), Remedy::Build(Built::of(self.fitting.loadable(), gpu)))
+            }
+            Gap::Missing(kernels) => {
+                let remedy = Remedy::Build(Built { has_guards: true, ..Built::of(self.fitting.loadable(), gpu) });
+                cause(
+                    "missing_kernel",
+                    format!("registered by the host, but not in the {loaded} code"),
+                    Some(kernels),
+                    remedy,
+                )
+            }
+            Gap::Pruned(kernels) => {
+                let message = format!("stubs or missing in {loaded}, and real only in code that was pruned");
+                cause("pruned_kernel", message, Some(kernels), Remedy::Unpruned)
             }
         }
     }
@@ -277,7 +309,11 @@ impl<'a> Judge<'_, 'a> {
     }
 
     fn all_stubs(&mut self, load: &Load<'a>) -> Vec<StubFinding> {
-        let stubs = self.fitting.all_stubs(load).into_iter().filter(|stub| !is_excused(self.options, &stub.mangled));
+        let stubs = self
+            .fitting
+            .stubs_among(&load.images, |_| true)
+            .into_iter()
+            .filter(|stub| !is_excused(self.options, &stub.mangled));
         let findings = stubs.map(|stub| StubFinding {
             file: self.file_name.into(),
             module: self.module.number,
@@ -290,7 +326,7 @@ impl<'a> Judge<'_, 'a> {
     }
 
     fn is_file_allowed(&self) -> bool {
-        self.options.allow_file.iter().any(|pattern| pattern.matches_text(self.file_name))
+        self.options.allows_file(self.file_name)
     }
 }
 

@@ -18,3 +18,9 @@ pub struct Options {
     /// Files that are never loaded there.
     pub allow_file: Vec<Pattern>,
 }
+
+impl Options {
+    pub(super) fn allows_file(&self, name: &str) -> bool {
+        self.allow_file.iter().any(|pattern| pattern.matches_text(name))
+    }
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use cudump_binary::{Cubin, Fault, SectionKind};
+use cudump_binary::{Cubin, Fault, SectionKind, constant_bank};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -145,12 +145,19 @@ impl Division {
         let names: Vec<_> = names.collect::<Option<_>>()?;
         let (mut division, mut functions, mut prefixes) = (Self::default(), HashMap::default(), HashMap::default());
         let kernels = kernel_names(cubin).unwrap_or_default();
+        // The same instructions may read other constants of their own. Bank 0 only has parameters.
+        let mut constants = HashMap::<_, u64>::default();
+        for (index, name) in names.iter().enumerate() {
+            if let Some((1.., owner @ [_, ..])) = constant_bank(name) {
+                *constants.entry(owner).or_default() ^= xxh3_64(cubin.section_data(index).unwrap_or_default());
+            }
+        }
         for function in cubin.functions() {
             let is_kernel = kernels.binary_search_by_key(&function.section, |kernel| kernel.0).is_ok();
             functions.insert(function.name, division.functions.len());
             division.functions.push(Function {
                 name: function.name.into(),
-                hash: Some(xxh3_64(function.code)),
+                hash: Some(xxh3_64(function.code) ^ constants.get(function.name).unwrap_or(&0)),
                 is_kernel,
             });
         }

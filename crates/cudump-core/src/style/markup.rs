@@ -33,15 +33,17 @@ impl Markup {
 
     /// Appends what [`paint`](Self::paint) returns.
     pub fn push(self, style: Style, text: &str, out: &mut String) {
-        let escaped;
-        let is_printable = text.bytes().all(|byte| (b' '..0x7f).contains(&byte));
-        let text = if is_printable {
-            text
-        } else {
-            escaped = safe(text);
-            &escaped
-        };
-        let has_style = style != PLAIN && !text.is_empty();
+        // Without an early exit, many bytes are tested at once.
+        match text.bytes().fold(true, |all, byte| all & (b' '..0x7f).contains(&byte)) {
+            true => self.push_safe(style, text, out),
+            false => self.push_safe(style, &safe(text), out),
+        }
+    }
+
+    /// For text that has no control characters, because it is not from a file.
+    #[inline]
+    pub fn push_safe(self, style: Style, text: &str, out: &mut String) {
+        let has_style = self != Self::Plain && style != PLAIN && !text.is_empty();
         let written = match self {
             Self::Ansi if has_style => write!(out, "{style}{text}{style:#}"),
             Self::Html if has_style => {

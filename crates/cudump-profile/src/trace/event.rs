@@ -14,12 +14,13 @@ use crate::recording::{Format, Recording};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct DeviceProperties {
-    id: u32,
+pub struct DeviceProperties<'t> {
+    #[serde(borrow)]
+    id: Field<'t>,
     name: Option<String>,
-    compute_major: Option<u8>,
-    compute_minor: Option<u8>,
-    num_sms: Option<u32>,
+    compute_major: Field<'t>,
+    compute_minor: Field<'t>,
+    num_sms: Field<'t>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,14 +76,17 @@ impl Events {
         self.builder.has_room()
     }
 
-    pub fn add_device(&mut self, properties: DeviceProperties) {
+    pub fn add_device(&mut self, properties: DeviceProperties<'_>) {
+        let Some(id) = number(properties.id) else { return };
         self.has_devices = true;
-        let device = self.builder.device(properties.id);
+        let device = self.builder.device(id);
         // AMD's GPUs have such a version too, which is no compute capability.
         let is_nvidia = !properties.name.as_ref().is_some_and(|name| name.contains("AMD"));
-        let version = properties.compute_major.zip(properties.compute_minor).filter(|_| is_nvidia);
+        let version =
+            number::<u8>(properties.compute_major).zip(number::<u8>(properties.compute_minor)).filter(|_| is_nvidia);
         device.sm = version.map(|(major, minor)| 10 * u32::from(major) + u32::from(minor));
-        (device.name, device.multiprocessors) = (properties.name, properties.num_sms.or(device.multiprocessors));
+        (device.name, device.multiprocessors) =
+            (properties.name, number(properties.num_sms).or(device.multiprocessors));
     }
 
     pub fn add(&mut self, event: &Event<'_>) {
@@ -140,7 +144,6 @@ impl Events {
     }
 
     fn add_launch(&mut self, span: Span, event: &Event<'_>, arguments: &Arguments<'_>) {
-        let sides = |field: Field<'_>| serde_json::from_str::<[u32; 3]>(field?.get()).ok();
         let shape = sides(arguments.grid).zip(sides(arguments.block)).map(|(grid, block)| Shape {
             grid,
             block,
@@ -187,12 +190,19 @@ impl Events {
     }
 }
 
+/// pandas writes a whole number as `7.0` if its column has a gap.
 fn text(field: Field<'_>) -> Option<&str> {
-    Some(field?.get().trim_matches('"'))
+    let text = field?.get().trim_matches('"');
+    Some(text.strip_suffix(".0").unwrap_or(text))
 }
 
 fn number<T: FromStr>(field: Field<'_>) -> Option<T> {
     text(field)?.parse().ok()
+}
+
+fn sides(field: Field<'_>) -> Option<[u32; 3]> {
+    let [x, y, z]: [Field<'_>; 3] = serde_json::from_str(field?.get()).ok()?;
+    Some([number(x)?, number(y)?, number(z)?])
 }
 
 /// From a name such as `Memcpy HtoD (Pageable -> Device)`.

@@ -32,6 +32,7 @@ pub fn read_trace(stream: &mut dyn Read) -> Result<Recording, Fault> {
     let mut reader = Reader { scanner, events, has_list: false, invalid_events: 0, first_invalid: 0 };
     let result = reader.document();
     let is_cut = matches!(result, Err(Stop::End)) && reader.invalid_events == 0 || reader.scanner.failure().is_some();
+    let is_invalid = matches!(result, Err(Stop::Invalid));
     let Reader { scanner, events, has_list, invalid_events, first_invalid } = reader;
     let is_trace = has_list || events.has_any || events.has_devices;
 
@@ -47,7 +48,13 @@ pub fn read_trace(stream: &mut dyn Read) -> Result<Recording, Fault> {
         Stop::Fault(fault) => fault,
     })));
     if !is_trace {
-        return Err(faults.pop().filter(|_| is_cut).unwrap_or_else(|| not_a_profile("this text has no traceEvents")));
+        let cause = match is_invalid {
+            true => {
+                format!("this text has no traceEvents before byte {}, where it is not valid JSON", scanner.offset())
+            }
+            false => "this text has no traceEvents".into(),
+        };
+        return Err(faults.pop().filter(|_| is_cut).unwrap_or_else(|| not_a_profile(&cause)));
     }
     let mut recording = events.finish();
     recording.faults.splice(..0, faults);
@@ -72,10 +79,13 @@ impl<R: Read> Reader<R> {
                     self.list()?;
                 }
                 "deviceProperties" | "computeProperties" => {
-                    let devices: Vec<DeviceProperties> = self.scanner.value(|text| {
-                        parse(text).or_else(|_| parse::<IgnoredAny>(text).map(|(_, size)| (Vec::new(), size)))
-                    })?;
-                    devices.into_iter().for_each(|device| self.events.add_device(device));
+                    let read = |text: &[u8]| {
+                        let (devices, size): (Vec<DeviceProperties<'_>>, _) =
+                            parse(text).or_else(|_| parse::<IgnoredAny>(text).map(|(_, size)| (Vec::new(), size)))?;
+                        devices.into_iter().for_each(|device| self.events.add_device(device));
+                        Ok(((), size))
+                    };
+                    self.scanner.value(read)?;
                 }
                 _ => drop(self.scanner.value(|text| parse::<IgnoredAny>(text))?),
             }

@@ -7,6 +7,7 @@ use cudump_binary::Target;
 use cudump_core::assemble::{Options, assemble, assemble_raw, decoded};
 use cudump_core::code_name::parse_target;
 use cudump_core::outcome::{Outcome, Stop};
+use same_file::Handle;
 
 use super::diagnostics::SourceText;
 use super::output_file::save;
@@ -57,8 +58,12 @@ pub fn run(Arguments { source, arch, output, allow_hazards, raw: _ }: Arguments,
     let shown = SourceText { name: &name, text: &decoded(&text) };
     let Ok((bytes, warnings)) = assembled.map_err(|error| shown.fail(&error, ui)) else { return Ok(()) };
     shown.warn(&warnings, ui);
-    // Standard input may be a file too.
-    save(&output, &[if is_piped { "/dev/stdin".into() } else { source }], &bytes, ui)
+    let input = if is_piped { is_standard_input(&output).then(|| output.clone()) } else { Some(source) };
+    save(&output, input.as_slice(), &bytes, ui)
+}
+
+fn is_standard_input(path: &Path) -> bool {
+    path.is_file() && Handle::from_path(path).is_ok_and(|file| Handle::stdin().is_ok_and(|input| input == file))
 }
 
 fn read_standard_input() -> io::Result<Vec<u8>> {

@@ -26,6 +26,8 @@ pub mod shims;
 mod size;
 mod ui;
 mod view;
+#[cfg(windows)]
+mod wildcards;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -157,7 +159,10 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
             arguments.insert(position, "info".into());
         }
     }
-    Cli::from_arg_matches(&definition.try_get_matches_from([vec!["cudump".into()], arguments].concat())?)
+    arguments.insert(0, "cudump".into());
+    #[cfg(windows)]
+    let arguments = wildcards::expand(&definition, &arguments);
+    Cli::from_arg_matches(&definition.try_get_matches_from(arguments)?)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 const SHELL_SYNTAX: &str = "|&;<>()$`\\\"'*?[#~=%\n";
 /// A shell's statuses for a program that it cannot start or find.
-const NOT_RUN: [i32; 2] = [126, 127];
+const NOT_RUN: [i32; 2] = if cfg!(windows) { [1, 9009] } else { [126, 127] };
 
 /// Whether a line that is wider than the screen goes on in the next.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +45,10 @@ fn command(line: &str) -> Option<Command> {
         return Some(in_shell(line));
     }
     let mut words = line.split_whitespace();
-    let mut command = Command::new(words.next()?);
+    let program = words.next()?;
+    // Without a shell only an `.exe` is found, and this is the one pager that Windows has.
+    let mut command =
+        Command::new(if cfg!(windows) && program.eq_ignore_ascii_case("more") { "more.com" } else { program });
     command.args(words);
     Some(command)
 }
@@ -62,5 +65,7 @@ fn in_shell(line: &str) -> Command {
     use std::os::windows::process::CommandExt;
     let mut command = Command::new("cmd");
     command.args(["/S", "/C"]).raw_arg(format!("\"{line}\""));
+    // It would look in the working directory first, which may hold the very files that are being examined.
+    command.env("NoDefaultCurrentDirectoryInExePath", "1");
     command
 }

@@ -35,7 +35,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
         } else {
             for function in ptx_functions(&ptx) {
                 let Some(name) = search.name(function.name) else { continue };
-                write(&format!("{}  {}", name.title(), site.target), site, &ptx[function.span], screen, &mut text);
+                write(&format!("{}  {}", name.title(None), site.target), site, &ptx[function.span], screen, &mut text);
             }
         }
         Some(text)

@@ -70,6 +70,7 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     let view = View {
         markup: ui.screen.markup,
         columns: Columns { schedule: arguments.sched, live: arguments.live },
+        width: ui.screen.width,
         sources: sources.as_ref(),
     };
     let lacks_lines = AtomicBool::new(false);

@@ -82,7 +82,7 @@ fn replace(shim: &Path, program: &Path) -> io::Result<()> {
         return Ok(());
     }
     let made = Temporary::new(|| tempfile::Builder::new().make_in(folder, |path| link(program, path)))?;
-    Ok(made.keep(|made| made.into_temp_path().persist(shim))?)
+    made.rename(shim)
 }
 
 #[cfg(unix)]

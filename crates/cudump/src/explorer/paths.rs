@@ -49,6 +49,7 @@ impl Paths {
                     shortened.truncate(start);
                     last_part(word)
                 }
+                _ if is_source_path(word) => last_part(word),
                 _ => word,
             };
             shortened.push_str(rest);
@@ -72,6 +73,17 @@ fn is_rooted(word: &str) -> bool {
     }
 }
 
+/// A relative path, as `__FILE__` has it. Only its ending tells it from other words with slashes.
+fn is_source_path(word: &str) -> bool {
+    const ENDINGS: [&str; 18] = [
+        "c", "cc", "cpp", "cu", "cuf", "cuh", "cxx", "f", "f90", "h", "hh", "hpp", "hxx", "inc", "inl", "jl", "py",
+        "rs",
+    ];
+    let mut endings =
+        last_part(word).split('.').skip(1).filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
+    endings.any(|ending| ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending)))
+}
+
 #[cfg(test)]
 #[test]
 fn only_folders_are_left_out() {
@@ -79,6 +91,7 @@ fn only_folders_are_left_out() {
     for (text, expected) in [
         ("build/me/model.whl: lib/_C.so", "model.whl: lib/_C.so"),
         (r#"&"/home/me/k.cu", C:\me\k.cu and ../me/k.cu"#, r#"&"k.cu", k.cu and k.cu"#),
+        (r#"&"secret/src/k.cu" me\k.cuh:12 (me/t.py)"#, r#"&"k.cu" k.cuh:12 (t.py)"#),
         ("/home/me/train.py(12): step", "train.py(12): step"),
         ("load:/home/me/a.pt file:///home/me/b.pt {/home/me/c} `/home/me/d`", "load:a.pt file:b.pt {c} `d`"),
         ("in /home/me/My Big Secret/src/c.py and/or", "in c.py and/or"),

@@ -9,7 +9,6 @@ use cudump_core::gpus::Occupancy;
 use cudump_core::inputs::Image;
 use cudump_core::kernel::search::Search;
 use cudump_core::kernel::{Function, FunctionName, KernelSummary, LaunchShape, Site, Traffic, Unit};
-use cudump_core::names::ShortNames;
 use cudump_core::ordered;
 use cudump_core::profile::Profile;
 use cudump_core::wording::cut;
@@ -204,7 +203,7 @@ impl Rows {
 
     /// It takes long, so it is apart from [`Self::end`], which may be called under a lock.
     pub fn shorten(names: &[Arc<FunctionName>]) -> Vec<String> {
-        let short = ShortNames::new(names.iter().map(|name| name.mangled.as_str()));
+        let short = FunctionName::shorten(names.iter().map(|name| &**name));
         names.iter().map(|name| short.of(&name.mangled).fit(NAME_WIDTH)).collect()
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anstyle::Style;
 use cudump_core::names::ShortName;
@@ -37,7 +38,7 @@ pub struct Cell {
     text: String,
     style: Style,
     /// The kernel that it names, which has better ways to shrink than a cut, and the text before and after that.
-    kernel: Option<Box<(ShortName, [String; 2])>>,
+    kernel: Option<Box<(Arc<ShortName>, [String; 2])>>,
     is_finding: bool,
 }
 
@@ -51,14 +52,14 @@ impl Cell {
         Self { is_finding: true, ..Self::styled(style, text) }
     }
 
-    pub fn kernel(style: Style, name: &ShortName, [before, after]: [&str; 2]) -> Self {
+    pub fn kernel(style: Style, name: &Arc<ShortName>, [before, after]: [&str; 2]) -> Self {
         let shown = if name.whole.len() <= MAX_PADDED_WIDTH { name.whole.clone() } else { name.fit(LONG_NAME_WIDTH) };
         let kernel = Some(Box::new((name.clone(), [before.into(), after.into()])));
         Self { kernel, ..Self::styled(style, format_args!("{before}{shown}{after}")) }
     }
 
     /// For a table that has no column of IDs.
-    pub fn kernel_with_id(style: Style, name: &ShortName, id: &str) -> Self {
+    pub fn kernel_with_id(style: Style, name: &Arc<ShortName>, id: &str) -> Self {
         Self::kernel(style, name, ["", &if name.is_hard_to_type() { format!(" ({id})") } else { String::new() }])
     }
 

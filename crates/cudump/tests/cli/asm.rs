@@ -75,15 +75,15 @@ fn mistakes_in_the_command_are_named() {
     ] {
         folder.run(line).error(&[message]);
     }
-    #[cfg(target_os = "linux")]
-    folder.run_after("", "asm --raw --arch 90 - -o input < input").error(&["is not overwritten"]);
+    let input = fs::File::open(folder.path("input")).unwrap();
+    folder.finish(folder.command("asm --raw --arch 90 - -o input").stdin(input)).error(&["is not overwritten"]);
     assert!(folder.new_files().is_empty() && fs::read(folder.path("input")).unwrap() == b"NOP");
 }
 
-#[cfg(unix)]
 #[test]
 fn it_works_in_a_pipe() {
     let folder = Folder::with_input(SOURCE.as_bytes());
-    folder.run_after("", "asm --raw --arch 90 - -o - < input > code").success();
-    assert_eq!(folder.new_files()["code"], assembled(SOURCE.as_bytes()));
+    let input = fs::File::open(folder.path("input")).unwrap();
+    let run = folder.command("asm --raw --arch 90 - -o -").stdin(input).output().unwrap();
+    assert_eq!((run.status.code(), run.stderr, run.stdout), (Some(0), vec![], assembled(SOURCE.as_bytes())));
 }

@@ -46,6 +46,13 @@ fn paths_and_control_characters_stay_out_of_names() {
 }
 
 #[test]
+fn what_windows_forbids_in_a_name_changes_there_alone() {
+    let names = extracted_names(&["aux.cu", "NUL.x.cu", "a:b*.cu"]);
+    let stems = if cfg!(windows) { ["_aux", "_NUL.x", "a_b_"] } else { ["aux", "NUL.x", "a:b*"] };
+    assert_eq!(names, stems.map(|stem| format!("{stem}.sm_80.cubin")));
+}
+
+#[test]
 fn long_names_are_shortened_and_still_differ() {
     let sources = "é.cu ".repeat(900);
     for name in extracted_names(&[&sources, &(sources.clone() + "last.cu")]) {

@@ -49,7 +49,9 @@ fn jobs_are_threads() {
         child.kill().and_then(|()| child.wait()).unwrap();
         count
     };
-    assert_eq!([threads("sass input", "1"), threads("sass input -j 5", "1"), threads("sass input", "3")], [1, 6, 4]);
+    let counts = [threads("sass input", "1"), threads("sass input -j 5", "1"), threads("sass input", "3")];
+    // QEMU has a thread of its own.
+    assert_eq!(counts, [1, 6, 4].map(|count| count + usize::from(crate::run::emulator().is_some())));
 }
 
 #[test]

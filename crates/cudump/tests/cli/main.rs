@@ -10,16 +10,16 @@ mod cuobjdump_clients;
 mod editing;
 mod elf;
 mod explain;
-#[cfg(unix)]
 mod explorer;
 mod extraction;
-#[cfg(target_os = "linux")]
 mod file_safety;
 mod functions;
 mod habits;
 mod hazards;
 #[cfg(target_os = "linux")]
 mod host;
+#[cfg(target_os = "linux")]
+mod interruptions;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -34,7 +34,6 @@ mod patch;
 mod profiles;
 mod prune;
 mod run;
-#[cfg(unix)]
 mod shims;
 mod shipping;
 #[cfg(target_os = "linux")]
@@ -44,3 +43,5 @@ mod terminal;
 mod text_cubins;
 mod tile_kernels;
 mod tuning;
+#[cfg(windows)]
+mod windows;

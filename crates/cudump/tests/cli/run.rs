@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
 pub const SAMPLE: &[u8] = include_bytes!("../../../../samples/kernels.fatbin");
+const CUDUMP: &str = env!("CARGO_BIN_EXE_cudump");
 
 pub struct Folder(TempDir);
 
@@ -36,7 +37,7 @@ impl Folder {
         if let (Some(seeds), Ok(input)) = (std::env::var_os("FUZZ_SEEDS"), fs::read(self.path("input"))) {
             fs::write(PathBuf::from(seeds).join(format!("{:x}", xxhash_rust::xxh3::xxh3_64(&input))), input).unwrap();
         }
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cudump"));
+        let mut command = program(CUDUMP.as_ref());
         command
             .args(line.split_whitespace())
             .current_dir(self.0.path())
@@ -63,12 +64,18 @@ impl Folder {
     /// In a shell, after `setup`, which may set limits. The status of a killed run is 128 and the signal.
     #[cfg(unix)]
     pub fn run_after(&self, setup: &str, line: &str) -> Run {
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("{setup} \"$0\" {line}; exit $?"), env!("CARGO_BIN_EXE_cudump")]);
-        self.finish(shell.current_dir(self.0.path()).env_remove("CUDUMP_COMPAT"))
+        self.finish(&mut self.shell(setup, &format!("{line}; exit $?")))
     }
 
-    fn finish(&self, command: &mut Command) -> Run {
+    #[cfg(unix)]
+    pub fn shell(&self, setup: &str, line: &str) -> Command {
+        let mut shell = Command::new("sh");
+        let script = format!("{setup} {} \"$0\" {line}", emulator().unwrap_or_default());
+        shell.args(["-c", &script, CUDUMP]).current_dir(self.0.path()).env_remove("CUDUMP_COMPAT");
+        shell
+    }
+
+    pub fn finish(&self, command: &mut Command) -> Run {
         let output = command.output().unwrap();
         let prefix = format!("{}{}", self.0.path().canonicalize().unwrap().display(), std::path::MAIN_SEPARATOR);
         let text = |bytes| String::from_utf8_lossy(bytes).replace(&prefix, "");
@@ -81,6 +88,25 @@ impl Folder {
         let files = entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap()));
         files.filter(|(name, _)| name != "input").collect()
     }
+}
+
+/// What runs these tests on a machine that is no Arm, and must run each Arm program that they start.
+pub fn emulator() -> Option<String> {
+    std::env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").ok().filter(|_| cfg!(target_arch = "aarch64"))
+}
+
+/// For a program that was built as these tests were.
+pub fn program(path: &Path) -> Command {
+    let emulator = emulator().unwrap_or_default();
+    let mut words = emulator.split_whitespace().map(Path::new).chain([path]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
+
+/// With this system's separator in place of each slash.
+pub fn native(path: &str) -> String {
+    path.replace('/', std::path::MAIN_SEPARATOR_STR)
 }
 
 pub fn cuobjdump(options: &str, input: &[u8]) -> Run {

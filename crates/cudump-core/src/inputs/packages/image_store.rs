@@ -8,6 +8,7 @@ use cudump_binary::{Binary, Fault};
 use indexmap::IndexMap;
 
 use super::image_manifest::{Blob, MANIFEST_NAMES, Manifests, Store, normalized};
+use super::repeats::Repeats;
 use super::tar::{EndMark, Entry, Kind};
 use super::unpacker::{Unpacker, member_of};
 use crate::files_read::FileId;
@@ -39,10 +40,17 @@ impl Unpacker<'_> {
         depth: usize,
     ) -> Result<(), Dropped> {
         let mut held = HeldMembers::default();
+        let mut repeats = mapped.map(Repeats::of).unwrap_or_default();
         self.tar_entries(place, stream, EndMark::Required, &mut |entry| {
+            if repeats.is_replaced(&entry) {
+                return Ok(());
+            }
             let name = normalized(&entry.name);
             if !may_be_part_of_image(&name) || held.has(&name) || held.files.len() + held.links.len() >= MAX_HELD {
-                return self.tar_member(place, entry, depth);
+                return match mapped {
+                    Some(_) => self.tar_member(place, entry, depth),
+                    None => self.streamed_member(place, entry, &mut repeats, depth),
+                };
             }
             match &entry.kind {
                 Kind::HardLink(target) => drop(held.links.insert(name, normalized(target))),

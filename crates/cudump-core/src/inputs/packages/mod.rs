@@ -4,6 +4,8 @@ mod ar;
 mod image_layers;
 mod image_manifest;
 mod image_store;
+mod member;
+mod repeats;
 mod sparse;
 mod tar;
 mod unpacker;

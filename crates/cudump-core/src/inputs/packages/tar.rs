@@ -6,8 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use cudump_binary::Fault;
 use tar::EntryType;
 
+use super::member::Peeked;
 use super::sparse::PaxSparse;
-use super::unpacker::{Checked, Peeked, Unpacker, member_of};
+use super::unpacker::{Checked, Unpacker, member_of};
 use crate::bytes::Bytes;
 use crate::inputs::compression::skip_zeros;
 use crate::inputs::file::{Dropped, Found, Place};

@@ -1,23 +1,20 @@
 //! What all formats of package share: the limits, and what becomes of a member.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::Display;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use cudump_binary::{Binary, Fault};
 
+use super::member::{Member, Peeked, file_name};
 use crate::bytes::Bytes;
 use crate::inputs::compression::Compression;
-use crate::inputs::file::{Dropped, File, Found, Place, Send, note_launch};
+use crate::inputs::file::{Dropped, File, Found, Place, Send};
 use crate::inputs::format::Format;
-use crate::inputs::package_marks::{MAX_ZIP_END_SIZE, ends_as_zip};
 use crate::inputs::ptx;
 use crate::progress::Progress;
 
-/// How much of a member is held in memory to tell its format.
-pub const HEAD_SIZE: usize = 1 << 20;
 /// Enough for a wheel in a conda package in a zip.
 pub const MAX_NESTING: usize = 4;
 /// A package may unpack to this many times its size, and this much more. Real ones stay under a ratio of 20.
@@ -30,11 +27,19 @@ pub struct Unpacker<'s> {
     pub send: Send<'s>,
     pub limit: u64,
     pub unpacked: Cell<u64>,
+    /// How many members were taken for code or a package.
+    pub spooled_members: Cell<usize>,
 }
 
 impl<'s> Unpacker<'s> {
     pub fn new(size: u64, progress: &'s Progress, send: Send<'s>) -> Self {
-        Self { progress, send, limit: size.saturating_mul(MAX_RATIO).saturating_add(ALLOWANCE), unpacked: 0.into() }
+        Self {
+            progress,
+            send,
+            limit: size.saturating_mul(MAX_RATIO).saturating_add(ALLOWANCE),
+            unpacked: 0.into(),
+            spooled_members: 0.into(),
+        }
     }
 
     pub fn file(&self, file: File, format: Format) -> Result<(), Dropped> {
@@ -80,7 +85,7 @@ impl<'s> Unpacker<'s> {
             Err(error) => return self.cannot_unpack(place, error),
         };
         if !peeked.is_wanted(&name) {
-            return self.passed_over(place.clone(), peeked);
+            return self.take(Member::passed_over(place.clone(), peeked), depth);
         }
         (self.send)(Found::Package(place.clone()))?;
         match Format::of(&peeked.head, &name) {
@@ -90,30 +95,20 @@ impl<'s> Unpacker<'s> {
     }
 
     pub fn member(&self, place: Place, stream: impl Read, depth: usize) -> Result<(), Dropped> {
-        match Peeked::new(stream) {
-            Ok(peeked) if peeked.is_wanted(&file_name(&place)) => self.spooled(place, peeked.whole(), depth),
-            Ok(peeked) => self.passed_over(note_launch(place, &peeked.head[..]), peeked),
-            Err(error) => self.cannot_unpack(&place, error),
-        }
+        self.take(Member::read(place, stream, self.progress), depth)
     }
 
-    /// Damage can make a library start like a file of no interest, and only the checksum at its end tells.
-    fn passed_over(&self, place: Place, peeked: Peeked<impl Read>) -> Result<(), Dropped> {
-        match peeked.tail() {
-            Ok(tail) if ends_as_zip(&tail) => self.fault(
-                &place,
-                Fault::unsupported("a zip behind this much other data is read only as a file on disk; unpack it"),
-            ),
-            Ok(_) => (self.send)(Found::Other(place)),
-            Err(error) => self.cannot_unpack(&place, error),
-        }
+    pub fn spooled(&self, place: Place, stream: impl Read, depth: usize) -> Result<(), Dropped> {
+        self.take(Member::spooled(place, stream, self.progress), depth)
     }
 
-    pub fn spooled(&self, place: Place, mut stream: impl Read, depth: usize) -> Result<(), Dropped> {
-        self.progress.at(place.name());
-        match Binary::from_stream(&mut stream as &mut dyn Read) {
-            Ok(binary) => self.whole(place, binary, depth),
-            Err(cause) => self.fault(&place, cause),
+    pub fn take(&self, member: Member, depth: usize) -> Result<(), Dropped> {
+        match member {
+            Member::Wanted(place, binary) => {
+                self.spooled_members.update(|count| count + 1);
+                binary.map_or_else(|cause| self.fault(&place, cause), |binary| self.whole(place.clone(), binary, depth))
+            }
+            Member::Done(found) => (self.send)(found),
         }
     }
 
@@ -156,54 +151,11 @@ impl<'s> Unpacker<'s> {
     }
 
     pub fn cannot_unpack(&self, place: &Place, error: impl Display) -> Result<(), Dropped> {
-        self.fault(place, Fault::damaged(format_args!("cannot be unpacked ({error})")))
+        self.take(Member::broken(place, error), 0)
     }
 
     pub fn fault(&self, place: &Place, cause: Fault) -> Result<(), Dropped> {
         (self.send)(Found::Fault(place.locate(cause)))
-    }
-}
-
-/// A stream whose first bytes have been read.
-pub struct Peeked<R> {
-    pub head: Vec<u8>,
-    pub rest: R,
-}
-
-impl<R: Read> Peeked<R> {
-    pub fn new(mut rest: R) -> io::Result<Self> {
-        let mut head = Vec::with_capacity(MAX_ZIP_END_SIZE);
-        (&mut rest).take(HEAD_SIZE as u64).read_to_end(&mut head)?;
-        Ok(Self { head, rest })
-    }
-
-    fn is_complete(&self) -> bool {
-        self.head.len() < HEAD_SIZE
-    }
-
-    pub fn is_wanted(&self, name: &str) -> bool {
-        if self.is_complete() {
-            Format::of(&self.head, name).is_some()
-        } else {
-            Format::may_start_with(&self.head, name)
-        }
-    }
-
-    pub fn whole(self) -> impl Read {
-        Cursor::new(self.head).chain(self.rest)
-    }
-
-    /// Reads to the end, and returns at least as many of the last bytes as tell a zip. None if the head was all.
-    fn tail(mut self) -> io::Result<Vec<u8>> {
-        if self.is_complete() {
-            return Ok(Vec::new());
-        }
-        loop {
-            self.head.drain(..self.head.len().saturating_sub(MAX_ZIP_END_SIZE));
-            if (&mut self.rest).take(HEAD_SIZE as u64).read_to_end(&mut self.head)? == 0 {
-                return Ok(self.head);
-            }
-        }
     }
 }
 
@@ -215,11 +167,6 @@ pub struct Checked<R, Check> {
 
 pub fn member_of(package: &Place, name: &str, size: u64) -> Place {
     Place { members: [&package.members[..], &[name.to_owned()]].concat(), size, download: None, ..package.clone() }
-}
-
-/// With the folders that it is in.
-pub fn file_name(place: &Place) -> Cow<'_, str> {
-    place.members.last().map_or_else(|| place.path.to_string_lossy(), Cow::from)
 }
 
 impl<R: Read, Check: FnMut(u64) -> Result<(), Fault>> Read for Checked<R, Check> {

@@ -7,10 +7,12 @@ use flate2::CrcReader;
 use zip::ZipArchive;
 use zip::read::ZipFileEntry;
 
+use super::member::{Member, file_name};
 use super::unpacker::{Unpacker, member_of};
 use crate::inputs::compression::{Compression, MAX_LZMA_KIBIBYTES};
 use crate::inputs::file::{Dropped, Found, Place};
 use crate::inputs::package_marks::u16_at;
+use crate::ordered;
 
 const LOCAL_MAGIC: &[u8] = b"PK\x03\x04";
 const CENTRAL_MAGIC: &[u8] = b"PK\x01\x02";
@@ -60,16 +62,37 @@ impl Unpacker<'_> {
         } else if has_unlisted_members(&entries, zip.central_directory_start(), bytes) {
             self.damaged_zip(place, "its directory does not list all of its members")?;
         }
-        self.progress.expect(entries.iter().map(|entry| entry.size()).fold(0, u64::saturating_add));
+        let size = entries.iter().map(|entry| entry.size()).fold(0, u64::saturating_add);
+        self.progress.expect(size);
         // One wrong bit can make a file look like a folder or a link, but not an empty one.
-        for entry in entries.iter().filter(|entry| entry.is_file() || entry.size() > 0) {
+        let entries = Vec::from_iter(entries.iter().filter(|entry| entry.is_file() || entry.size() > 0));
+        let place_of = |entry: &ZipFileEntry<'_>| {
             let name = entry.name().unwrap_or_else(|_| String::from_utf8_lossy(entry.name_raw()));
-            let download = tells_downloads.then(|| entry.compressed_size());
-            let member = Place { download, ..member_of(place, &name, entry.size()) };
+            Place {
+                download: tells_downloads.then(|| entry.compressed_size()),
+                ..member_of(place, &name, entry.size())
+            }
+        };
+        // No member gives more than it declares, so if all fit the limit they need no counting.
+        if !is_conda && size <= self.limit.saturating_sub(self.unpacked.get()) {
+            let progress = self.progress;
+            let read = |entry: &&ZipFileEntry<'_>| match contents(entry, bytes) {
+                Ok(stream) => Member::read(place_of(entry), progress.counting(stream), progress),
+                Err(error) => Member::broken(&place_of(entry), error),
+            };
+            self.unpacked.update(|unpacked| unpacked + size);
+            let take = |member| match self.take(member, depth) {
+                Ok(()) if self.is_spent() => Err(Ok(())),
+                taken => taken.map_err(Err),
+            };
+            return ordered::for_each_file(&entries, |entry| entry.size(), read, take).or_else(|end| end);
+        }
+        for entry in entries {
+            let member = place_of(entry);
             match contents(entry, bytes).map(|stream| self.limited(self.progress.counting(stream))) {
                 Err(error) => self.cannot_unpack(&member, error)?,
                 // The tars are no more than the way in which conda stores its files.
-                Ok(stream) if is_conda && name.ends_with(".tar.zst") => {
+                Ok(stream) if is_conda && file_name(&member).ends_with(".tar.zst") => {
                     match Compression::Zstd.decoder(BufReader::new(stream)) {
                         Ok(tar) => self.tar(place, &mut self.limited(tar), depth)?,
                         Err(error) => self.cannot_unpack(&member, error)?,

@@ -28,15 +28,17 @@ pub enum AtomKind {
 
 /// Each term is its atoms in order, and a factor that is not 0.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Polynomial(Vec<(Vec<Atom>, u32)>);
+pub struct Polynomial(Rc<[Term]>);
+
+type Term = (Rc<[Atom]>, u32);
 
 impl Polynomial {
     pub fn number(value: u32) -> Self {
-        Self(Vec::from_iter((value != 0).then(|| (Vec::new(), value))))
+        Self(if value == 0 { Rc::default() } else { Rc::new([(Rc::default(), value)]) })
     }
 
     pub fn atom(kind: AtomKind, text: &str, origins: &[usize]) -> Self {
-        Self(vec![(vec![Atom { kind, text: text.into(), origins: origins.into() }], 1)])
+        Self(Rc::new([(Rc::new([Atom { kind, text: text.into(), origins: origins.into() }]), 1)]))
     }
 
     pub fn as_number(&self) -> Option<u32> {
@@ -48,7 +50,7 @@ impl Polynomial {
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
-        self.0.iter().flat_map(|term| &term.0)
+        self.0.iter().flat_map(|term| term.0.iter())
     }
 
     /// Adds `factor` times another. It is `None` if that is more than anyone would read, like the next.
@@ -60,29 +62,33 @@ impl Polynomial {
     pub fn times(&self, other: &Self) -> Option<Self> {
         let pairs = self.0.iter().flat_map(|first| other.0.iter().map(move |second| (first, second)));
         Self::of_terms(Vec::from_iter(pairs.map(|(first, second)| {
-            let mut atoms = [&first.0[..], &second.0].concat();
-            atoms.sort();
+            let atoms = match (&first.0, &second.0) {
+                (none, atoms) | (atoms, none) if none.is_empty() => atoms.clone(),
+                (first, second) => {
+                    let mut atoms = [&first[..], second].concat();
+                    atoms.sort();
+                    atoms.into()
+                }
+            };
             (atoms, first.1.wrapping_mul(second.1))
         })))
     }
 
     /// Leaves out the terms that have this atom.
-    pub fn without(mut self, text: &str) -> Self {
-        self.0.retain(|term| term.0.iter().all(|atom| *atom.text != *text));
-        self
+    pub fn without(&self, text: &str) -> Self {
+        Self(self.0.iter().filter(|term| term.0.iter().all(|atom| *atom.text != *text)).cloned().collect())
     }
 
-    fn of_terms(mut terms: Vec<(Vec<Atom>, u32)>) -> Option<Self> {
+    fn of_terms(mut terms: Vec<Term>) -> Option<Self> {
         terms.sort_by(|a, b| a.0.cmp(&b.0));
         terms.dedup_by(|next, kept| next.0 == kept.0 && (kept.1 = kept.1.wrapping_add(next.1), true).1);
         terms.retain(|term| term.1 != 0);
-        (terms.len() <= MAX_TERMS && terms.iter().all(|term| term.0.len() <= MAX_DEGREE)).then_some(Self(terms))
+        (terms.len() <= MAX_TERMS && terms.iter().all(|term| term.0.len() <= MAX_DEGREE)).then_some(Self(terms.into()))
     }
 
     /// `in + 4 * (blockIdx.x * 256 + threadIdx.x) + 16`.
     pub fn describe(&self) -> String {
-        let is_pointer =
-            |term: &&(Vec<Atom>, u32)| matches!(&term.0[..], [atom] if atom.kind == AtomKind::Pointer && term.1 == 1);
+        let is_pointer = |term: &&Term| matches!(&term.0[..], [atom] if atom.kind == AtomKind::Pointer && term.1 == 1);
         let pointer = self.0.iter().find(is_pointer);
         let mut index: Vec<_> = self.0.iter().filter(|&term| !term.0.is_empty() && Some(term) != pointer).collect();
         index.sort_by_key(|term| {
@@ -92,7 +98,7 @@ impl Polynomial {
         let size = index.iter().map(|term| 1 << term.1.trailing_zeros().min(4)).min().filter(|_| pointer.is_some());
         let size = size.filter(|&size| index.len() > 1 || i64::from(index[0].1.cast_signed()) == size);
         let size: i64 = size.unwrap_or(1);
-        let product = |term: &(Vec<Atom>, u32)| {
+        let product = |term: &Term| {
             let factor = i64::from(term.1.cast_signed()) / size;
             let names = term.0.iter().map(|atom| atom.text.to_string());
             (factor < 0, Vec::from_iter(names.chain((factor.abs() != 1).then(|| number(factor.abs())))).join(" * "))

@@ -38,7 +38,8 @@ pub fn find_exposed(case: &mut Case<'_, '_>, time: &DeviceTime<'_>) {
         let span = Span { start: activity.span.start.max(charged_until).min(activity.span.end), ..activity.span };
         charged_until = charged_until.max(span.end);
         // A kernel that runs during a migration is waiting for it.
-        let at_stake = span.duration() - if cause == Cause::Migration { 0 } else { beside.of(span) };
+        let exposed = |part: Span| part.duration() - if cause == Cause::Migration { 0 } else { beside.of(part) };
+        let at_stake = case.selection.windows.within(span).map(exposed).sum();
         if at_stake > 0 {
             let evidence = Evidence { count: 1, at_stake, part: bytes, whole: activity.span.duration(), worst: None };
             case.add(cause, evidence, Some((time.device, activity.span)));
@@ -62,7 +63,8 @@ pub fn find_small_grids(case: &mut Case<'_, '_>, time: &DeviceTime<'_>) {
         let blocks = launch.shape.map(|shape| recording.shapes[shape as usize].blocks());
         let blocks = blocks.filter(|blocks| (1..multiprocessors.into()).contains(blocks));
         if let Some((blocks, kernel)) = blocks.zip(case.numbers[launch.kernel as usize]) {
-            let alone = activity.span.duration() - crowded.of(activity.span);
+            let parts = case.selection.windows.within(activity.span);
+            let alone: u64 = parts.map(|part| part.duration() - crowded.of(part)).sum();
             let at_stake = alone - scaled(alone, blocks, multiprocessors.into());
             if at_stake > 0 {
                 let evidence = Evidence { count: 1, at_stake, part: blocks, whole: 1, worst: None };

@@ -5,10 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use cudump_core::advise::{Advice, AdvisedKernel, Finding, LoopSummary, Rule};
-use cudump_core::kernel::SourcePlace;
 use cudump_core::kernel::loops::{folded, is_number, loop_rows, role_rows};
 use cudump_core::kernel::measured::{describe_recorded, line_rows};
-use cudump_core::names::ShortNames;
+use cudump_core::kernel::{FunctionName, SourcePlace};
 use cudump_core::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, cut, grouped, list};
 use strum::VariantArray;
@@ -36,7 +35,7 @@ pub fn write(advice: &Advice, has_gates: bool, top: usize, out: &mut dyn Write, 
         sections.retain(|section| !section.findings.is_empty());
     }
     let left_out = sections.split_off(top.min(sections.len())).len();
-    let names = ShortNames::new(advice.kernels.iter().map(|kernel| kernel.name.mangled.as_str()));
+    let names = FunctionName::shorten(advice.kernels.iter().map(|kernel| &*kernel.name));
     for Section { kernel, findings, also } in &sections {
         let name = names.of(&kernel.name.mangled);
         let id = name.is_hard_to_type().then(|| kernel.name.id.clone());

@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use cudump_core::diff::{Diff, TargetTotals};
 use cudump_core::kernel::FunctionName;
-use cudump_core::names::ShortNames;
 use cudump_core::profile::TimeChange;
 use cudump_core::wording::{count, grouped, safe};
 
@@ -49,7 +48,7 @@ impl Comment {
 
         let kernels = diff.changed.iter().flat_map(|change| [&change.old, &change.new]);
         let kernels = kernels.chain(&diff.added).chain(&diff.removed);
-        let names = ShortNames::new(kernels.map(|kernel| kernel.name.mangled.as_str()));
+        let names = FunctionName::shorten(kernels.map(|kernel| &*kernel.name));
         let named = |name: &FunctionName| {
             let short = names.of(&name.mangled);
             code(&short.fit(NAME_WIDTH)) + &if short.is_hard_to_type() { format!(" ({})", name.id) } else { "".into() }
@@ -81,6 +80,8 @@ impl Comment {
             let rows = kernels.iter().map(|kernel| vec![named(&kernel.name), kernel.site.target.clone()]);
             comment.table(title, &["kernel", "target"], rows, top);
         }
+        let variables = diff.changed_variables.iter().map(|one| vec![code(&one.name), one.site.target.clone()]);
+        comment.table("Other initial values", &["variable", "target"], variables, top);
         comment
     }
 

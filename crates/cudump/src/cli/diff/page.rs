@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use cudump_core::Fault;
 use cudump_core::diff::{Change, Comparison, Diff, Hunk, HunkLine};
-use cudump_core::kernel::{KernelSummary, SourceTexts};
-use cudump_core::names::ShortNames;
+use cudump_core::kernel::{FunctionName, KernelSummary, SourceTexts};
 use serde_json::{Value, json};
 
 use super::figures::{self, Figure, Trend};
@@ -52,7 +51,7 @@ impl Page {
         comparison.each_change(&chosen, prepare, keep).expect("nothing is written");
 
         let all = changes.iter().map(|change| &change.new).chain(&diff.added).chain(&diff.removed);
-        let short = ShortNames::new(all.map(|kernel| kernel.name.mangled.as_str()));
+        let short = FunctionName::shorten(all.map(|kernel| &*kernel.name));
         let kernel = |kernel: &KernelSummary| {
             json!({
                 "name": kernel.name.demangled,
@@ -82,6 +81,7 @@ impl Page {
             "changed": Vec::from_iter(changes.iter().enumerate().map(change)),
             "added": Vec::from_iter(diff.added.iter().map(kernel)),
             "removed": Vec::from_iter(diff.removed.iter().map(kernel)),
+            "variables": Vec::from_iter(diff.changed_variables.iter().map(|one| [&one.name, &one.site.target])),
         });
         Self { paths, index, parts }
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use cudump_core::bytes::Bytes;
 use cudump_core::diff::{Change, Diff, TargetTotals};
-use cudump_core::kernel::KernelSummary;
+use cudump_core::kernel::{FunctionName, KernelSummary};
 use cudump_core::names::{ShortNames, id_of};
 use cudump_core::style::{BAD, BOLD, DIM, GOOD, NAME};
 use cudump_core::wording::{count, grouped, list};
@@ -62,6 +62,13 @@ pub fn write_summary(
         }
         section(title, &table, targets.len(), top, out, screen)?;
     }
+    let mut variables = BTreeMap::<&str, Vec<&str>>::new();
+    for variable in &diff.changed_variables {
+        variables.entry(&variable.name).or_default().push(&variable.site.target);
+    }
+    let mut table = Table::new([Name(""), Name("")]).indented(2);
+    variables.iter().take(top).for_each(|(name, targets)| table.row([Cell::styled(NAME, name), list(targets).into()]));
+    section("other initial values", &table, variables.len(), top, out, screen)?;
     if !diff.changed.is_empty() {
         let changed = figures::by_weight(&diff.changed);
         section(
@@ -161,7 +168,7 @@ fn changes(changes: &[&Change], screen: Screen) -> Table<'static> {
     let classes = if screen.width.is_some_and(|width| width < WIDE_SCREEN) { 1 } else { 3 };
     let compared =
         changes.iter().flat_map(|change| [&change.old, &change.new].into_iter().skip(usize::from(!is_renamed(change))));
-    let names = ShortNames::new(compared.map(|kernel| kernel.name.mangled.as_str()));
+    let names = FunctionName::shorten(compared.map(|kernel| &*kernel.name));
     for change @ Change { old, new, .. } in changes {
         let name = match is_renamed(change) {
             true => {

@@ -7,9 +7,8 @@ use std::io::{self, Write};
 use cudump_core::bytes::Bytes;
 use cudump_core::gpus::{Limit, Occupancy};
 use cudump_core::kernel::measured::main_stall;
-use cudump_core::kernel::{KernelSummary, Traffic};
+use cudump_core::kernel::{FunctionName, KernelSummary, Traffic};
 use cudump_core::kernels::{Kernels, Offender};
-use cudump_core::names::ShortNames;
 use cudump_core::profile::Nanoseconds;
 use cudump_core::style::{BAD, DIM, DOUBTFUL, GOOD, NAME, PLAIN};
 use cudump_core::wording::{count, list};
@@ -61,7 +60,7 @@ pub fn write(result: &Kernels, has_gates: bool, out: &mut dyn Write, screen: Scr
 }
 
 pub fn offenders(offenders: &[Offender]) -> Table<'static> {
-    let names = ShortNames::new(offenders.iter().map(|offender| offender.name.mangled.as_str()));
+    let names = FunctionName::shorten(offenders.iter().map(|offender| &*offender.name));
     let mut table = Table::new([Name(""), Left(""), Name(""), Name("")]);
     for Offender { name, site, reason, .. } in offenders {
         let kernel = Cell::kernel_with_id(NAME, names.of(&name.mangled), &name.id);
@@ -72,7 +71,7 @@ pub fn offenders(offenders: &[Offender]) -> Table<'static> {
 
 fn table(kernels: &[KernelSummary], out: &mut dyn Write, screen: Screen) -> io::Result<()> {
     let any = |has: fn(&KernelSummary) -> bool| kernels.iter().any(has);
-    let names = ShortNames::new(kernels.iter().map(|kernel| kernel.name.mangled.as_str()));
+    let names = FunctionName::shorten(kernels.iter().map(|kernel| &*kernel.name));
     let mut identities = HashSet::new();
     let has_repeats = !kernels
         .iter()

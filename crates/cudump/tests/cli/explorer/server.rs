@@ -55,6 +55,7 @@ fn only_the_token_and_a_local_name_get_anything() {
 fn source_is_served_only_from_under_the_root() {
     let folder = shapes_with_source();
     std::fs::create_dir(folder.path("root")).unwrap();
+    #[cfg(unix)]
     std::os::unix::fs::symlink("../shapes.cu", folder.path("root/shapes.cu")).unwrap();
     for (options, has_text) in [("", false), ("--source-root root", false), ("--source-root .", true)] {
         let served = Served::new(&folder, &format!("-k nested {options}"));

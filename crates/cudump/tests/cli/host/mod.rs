@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::run::Folder;
+use crate::run::{Folder, emulator};
 
 /// The first is relocatable, and the second was linked from it.
 const PARTS: [&str; 4] = ["source", "linked", "second", "third"];
@@ -38,7 +38,7 @@ pub fn other_layouts() -> impl Iterator<Item = String> {
 impl Host {
     /// The file is `input`. `None` if this machine's compiler lacks one of the `options`.
     pub fn link(options: &str, fatbins: &[Vec<u8>; 4]) -> Option<Self> {
-        let is_foreign = options.contains(ARM) && !cfg!(target_arch = "aarch64");
+        let is_foreign = options.contains(ARM) && (!cfg!(target_arch = "aarch64") || emulator().is_some());
         let host = Self { folder: Folder::with_input(b""), is_library: options.contains("-shared"), is_foreign };
         let sources = [("host.c", include_str!("host.c")), ("loader.c", include_str!("loader.c"))];
         sources.into_iter().for_each(|(name, text)| fs::write(host.folder.path(name), text).unwrap());

@@ -26,12 +26,13 @@ fn many_launches() -> Vec<u8> {
 fn what_cannot_be_read_says_what_to_do() {
     let mut newer_report = report(&cubin(), None, &[]);
     newer_report[9] = 8;
-    let cases: [(&[u8], &str); 10] = [
+    let cases: [(&[u8], &str); 11] = [
         (b"NVIDIA Tegra Profiler Report 1.\n", "run `nsys export --type sqlite`"),
         (b"<?xml version=\"1.0\"?><session/>", "a project of the Visual Profiler"),
         (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         (b"", "the file is empty"),
         (b"{\"rate\": 1}", "has no traceEvents"),
+        (b"{\"rate\": NaN, \"traceEvents\": []}", "before byte 10, where it is not valid JSON"),
         (crate::run::SAMPLE, "this is no profile"),
         (&database("users(name) ('x')", ""), "this database is no profile"),
         (

@@ -92,3 +92,21 @@ fn a_small_grid_counts_only_while_it_runs_alone() {
     trace.launch("small", 0, [100, 1000], 27).launch("large", 5, [700, 1000], 108).launch("hidden", 10, [1200, 300], 1);
     assert_eq!(findings(&trace), json!([["small-grid", 450_000, "small: ran alone with 27 blocks on 108 SMs"]]));
 }
+
+#[test]
+fn no_more_is_at_stake_than_the_time_that_was_asked_for() {
+    let mut trace = Trace::default();
+    trace.launch("small", 0, [100, 1000], 27).copy("cudaMemcpy", "HtoD (Pageable -> Device)", [2000, 1000], 4000);
+    let at_stake = |options| rows(&summary(&trace.bytes(), options)["findings"], "rule at_stake_ns");
+    assert_eq!(at_stake("--from 100us --to 140us"), json!([["small-grid", 30_000]]));
+    assert_eq!(at_stake("--from 2000us --to 2040us"), json!([["blocking-copy", 40_000]]));
+}
+
+#[test]
+fn a_grid_of_zeros_is_no_shape() {
+    let shapes = |blocks| {
+        let answer = summary(&Trace::default().launch("k", 0, [100, 1000], blocks).bytes(), "");
+        answer["kernels"][0]["shapes"].as_array().unwrap().len()
+    };
+    assert_eq!([shapes(1), shapes(0)], [1, 0]);
+}

@@ -140,6 +140,33 @@ fn old_traces_and_fractions_of_microseconds() {
 }
 
 #[test]
+fn a_trace_as_windows_saves_it() {
+    let mut trace = Trace::default();
+    trace.launch("größe", 1, [10, 7], 200);
+    let text = format!("\u{feff}{}\r\n", String::from_utf8(trace.bytes()).unwrap().replace('\n', "\r\n"));
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+    for saved in [text.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), gzip(&utf16(u16::to_le_bytes))]
+    {
+        assert_eq!(rows(&summary(&saved, "")["kernels"], "name total_ns"), json!([["größe", 7000]]));
+        assert!(Folder::with_input(&saved).run("diff input input").success().contains("7.00 µs → 7.00 µs"));
+    }
+}
+
+#[test]
+fn whole_numbers_may_have_a_point_or_quotes() {
+    let trace = br#"{"deviceProperties": [{"id": 1.0, "computeMajor": "9", "computeMinor": 0.0, "numSms": 132.0}],
+        "traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "add", "tid": 5, "ts": 1.0, "dur": 4.0},
+        {"ph": "X", "cat": "cuda_runtime", "name": "launch", "tid": 5.0, "ts": 2, "dur": 1, "args": {"correlation": 8.0}},
+        {"ph": "X", "cat": "kernel", "name": "k", "ts": 6, "dur": 1, "args": {"correlation": 8, "device": 1.0,
+        "stream": 7.0, "grid": [40.0, 1.0, 1.0], "block": ["32", 1, 1]}}]}"#;
+    let answer = summary(trace, "--trace");
+    assert_eq!(rows(&answer["gpus"], "id sm multiprocessors"), json!([[1, 90, 132]]));
+    assert_eq!(rows(&answer["trace"], "gpu stream"), json!([[1, 7]]));
+    let kernels = rows(&answer["kernels"], "launched_by shapes/0/grid shapes/0/block");
+    assert_eq!(kernels, json!([["add", [40, 1, 1], [32, 1, 1]]]));
+}
+
+#[test]
 fn a_profile_without_kernels_says_so() {
     let input = Trace::default().host("cpu_op", "aten::add", 5, 5).bytes();
     assert!(Folder::with_input(&input).run("profile input").success().contains("No kernel was recorded."));

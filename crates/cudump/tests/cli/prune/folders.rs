@@ -1,6 +1,7 @@
 //! Folders, in place and as a copy.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use super::fatbin_of;
@@ -36,12 +37,18 @@ fn environment() -> Folder {
     for name in ["env/site/k/same.fatbin", "outside/cached"] {
         fs::hard_link(folder.path("env/site/k/k.fatbin"), folder.path(name)).unwrap();
     }
+    #[cfg(unix)]
+    add_links_and_modes(&folder);
+    folder
+}
+
+#[cfg(unix)]
+fn add_links_and_modes(folder: &Folder) {
     symlink("k.fatbin", folder.path("env/site/k/link")).unwrap();
     symlink("../outside/k.fatbin", folder.path("env/away")).unwrap();
     for (name, mode) in [("env/bin/tool", 0o751), ("env/site/k/__init__.py", 0o444), ("env/empty", 0o710)] {
         fs::set_permissions(folder.path(name), fs::Permissions::from_mode(mode)).unwrap();
     }
-    folder
 }
 
 fn names(folder: &Folder) -> Vec<String> {
@@ -56,24 +63,25 @@ fn a_folder_keeps_its_links_modes_and_records() {
         let time = |root| folder.path(root).join("site/k/__init__.py").metadata().unwrap().modified().unwrap();
         let source_time = time("env");
         let run = folder.run(&format!("prune env --gpu a100 -o {output}"));
-        assert_eq!(
-            run.stderr,
-            "warning: env/away: a link leads out of the folder to this file, so it is left as it is\n"
-        );
-        assert_eq!(run.status, 0);
+        let warning = "warning: env/away: a link leads out of the folder to this file, so it is left as it is\n";
+        assert_eq!((run.status, &*run.stderr), (0, if cfg!(unix) { warning } else { "" }));
 
         let path = |name| folder.path(output).join(name);
         let (small, whole) = (fatbin_of("sm_80"), fatbin_of("sm_80 sm_90"));
-        for name in ["site/k/k.fatbin", "site/k/link", "bin/tool"] {
+        for name in ["site/k/k.fatbin", "site/k/same.fatbin", "bin/tool"] {
             assert_eq!(fs::read(path(name)).unwrap(), small, "{name}");
         }
         assert_eq!(fs::read(path(RECORD)).unwrap(), record(&small, &["k/80.cubin"]));
         assert!(path("site/k/80.cubin").exists() && !path("site/k/90.cubin").exists());
-        assert!(path("site/k/link").is_symlink() && path("away").is_symlink());
-        let metadata = |name| path(name).metadata().unwrap();
-        assert_eq!(metadata("site/k/k.fatbin").ino(), metadata("site/k/same.fatbin").ino());
-        let modes = ["bin/tool", "site/k/__init__.py", "empty"].map(|name| metadata(name).mode() & 0o7777);
-        assert_eq!((modes, time(output)), ([0o751, 0o444, 0o710], source_time));
+        assert!(same_file::is_same_file(path("site/k/k.fatbin"), path("site/k/same.fatbin")).unwrap());
+        assert_eq!(time(output), source_time);
+        #[cfg(unix)]
+        {
+            assert!(path("site/k/link").is_symlink() && path("away").is_symlink());
+            assert_eq!(fs::read(path("site/k/link")).unwrap(), small);
+            let mode = |name| path(name).metadata().unwrap().mode() & 0o7777;
+            assert_eq!(["bin/tool", "site/k/__init__.py", "empty"].map(mode), [0o751, 0o444, 0o710]);
+        }
 
         let untouched = ["outside/k.fatbin", "outside/cached", "env/bin/tool"];
         for name in &untouched[..if output == "env" { 2 } else { 3 }] {
@@ -81,6 +89,14 @@ fn a_folder_keeps_its_links_modes_and_records() {
         }
         assert!(!names(&folder).concat().contains(".cudump-"));
     }
+}
+
+#[test]
+fn a_copy_may_go_into_an_empty_folder() {
+    let folder = environment();
+    fs::create_dir(folder.path("copy")).unwrap();
+    folder.run("prune env/bin --gpu a100 -o copy").success();
+    assert_eq!(fs::read(folder.path("copy/tool")).unwrap(), fatbin_of("sm_80"));
 }
 
 #[test]

@@ -3,7 +3,6 @@
 mod account;
 mod choice;
 mod conda;
-#[cfg(unix)]
 mod folders;
 #[cfg(target_os = "linux")]
 mod linked;

@@ -117,10 +117,8 @@ fn a_full_disk_or_a_kill_leaves_the_input_whole() {
     ] {
         for (trap, is_killed) in [("", true), ("trap '' XFSZ;", false)] {
             let folder = Folder::with_input(&input);
-            let script = format!("{trap} ulimit -c 0; ulimit -f 40; exec \"$0\" {command} input -o input");
-            let mut shell = std::process::Command::new("sh");
-            let run = shell.args(["-c", &script, env!("CARGO_BIN_EXE_cudump")]).current_dir(folder.path("")).output();
-            let run = run.unwrap();
+            let setup = format!("{trap} ulimit -c 0; ulimit -f 40; exec");
+            let run = folder.shell(&setup, &format!("{command} input -o input")).output().unwrap();
             assert!(!run.status.success() && run.status.code().is_none() == is_killed, "{run:?}");
             assert!(is_killed || String::from_utf8_lossy(&run.stderr).contains("cannot write 'input'"), "{run:?}");
             assert!(is_killed || folder.new_files().is_empty());

@@ -91,6 +91,22 @@ fn pruning_for_a_gpu_keeps_its_verdict_and_improves_no_other() {
 }
 
 #[test]
+fn dropping_a_target_improves_no_verdict() {
+    let image = |target, special: &[u8]| with_code(target, &[("plain", &STORE), ("special", special)]);
+    let folder =
+        Folder::with_input(&build::fatbin(&[image("sm_90", &NOP), image("sm_100", &NOP), image("sm_100a", &STORE)]));
+    for choice in ["--drop sm_100a", "--keep sm_90,sm_100"] {
+        assert_eq!(folder.run(&format!("prune input {choice} -o output")).status, 0);
+        let after = verdicts(&folder, "output");
+        assert_eq!(["sm_90", "sm_100", "sm_103"].map(|gpu| FROM_GOOD_TO_BAD[after[gpu]]), ["native", "fails", "fails"]);
+        assert!(!folder.run("info output").stdout.contains("100a"));
+    }
+    // The note outlives a second pruning.
+    assert_eq!(folder.run("prune output --gpu b300 -o again").status, 0);
+    assert!(folder.run("runs-on again --gpu b300").stdout.contains("special"));
+}
+
+#[test]
 fn a_library_that_dispatches_loses_its_modules_for_other_gpus_and_says_for_which() {
     let large = with_code("sm_90a", &[("k", &STORE.repeat(1000))]);
     let input = zip(&[("libcublas.so.13", &library(&[fatbin("sm_80 sm_90", &["k"]), build::fatbin(&[large])]))]);

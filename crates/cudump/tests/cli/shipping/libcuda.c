@@ -1,23 +1,35 @@
-/* Stands in for the driver's library. The compiler's command line defines STATUS, VERSION and GPUS. */
+/* Stands in for the driver's library. MOCK_DRIVER lists the status of cuInit, the version, and each GPU's capability. */
 
-static const int capabilities[] = {GPUS};
-static int is_initialised;
+#include <stdio.h>
+#include <stdlib.h>
+
+static int status, driver_version, capabilities[3], gpu_count, is_initialised;
+
+#ifdef _WIN32
+/* With nothing to answer, it does not load. */
+int DllMain(void *module, unsigned long reason, void *reserved) {
+    const char *answers = getenv("MOCK_DRIVER");
+    return answers && *answers;
+}
+#endif
 
 /* A handle is not its ordinal, so that a caller who mixes them up is caught. */
 enum { FIRST_HANDLE = 40, NOT_INITIALIZED = 3, INVALID_VALUE = 1 };
 
 int cuInit(unsigned flags) {
-    is_initialised = STATUS == 0;
-    return flags ? INVALID_VALUE : STATUS;
+    int *gpus = capabilities;
+    gpu_count = sscanf(getenv("MOCK_DRIVER"), "%d,%d,%d,%d,%d", &status, &driver_version, gpus, gpus + 1, gpus + 2) - 2;
+    is_initialised = status == 0;
+    return flags ? INVALID_VALUE : status;
 }
 
 int cuDriverGetVersion(int *version) {
-    *version = VERSION;
+    *version = driver_version;
     return 0;
 }
 
 int cuDeviceGetCount(int *count) {
-    *count = sizeof capabilities / sizeof(int);
+    *count = gpu_count;
     return is_initialised ? 0 : NOT_INITIALIZED;
 }
 

@@ -3,7 +3,7 @@
 mod drivers;
 mod extract;
 pub mod files;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 mod here;
 mod images;
 mod info;

@@ -88,13 +88,40 @@ fn a_tar_that_is_cut_or_wiped_between_members() {
 #[test]
 fn a_file_that_is_not_what_its_name_says() {
     let (wiped, pointer) = (patched(failing(), 0, &[0; 4]), b"version https://git-lfs.github.com/spec/v1\n");
-    for (name, bytes) in [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P")] {
+    for (name, bytes) in
+        [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P"), ("e.so", b"")]
+    {
         beside_a_fitting_library(&[(name, bytes)]).error(&[name, "not what its name says"]);
         run("info", &tar(&[(name, bytes)])).error(&[name, "not what its name says"]);
     }
-    let harmless: [(&str, &[u8]); 4] =
-        [("c.so", b"GROUP ( libc.so.6 )"), ("._k.so", b"\0\x05\x16\x07\0"), ("e.so", b""), ("e.tar", &[0; 10240])];
+    let harmless: [(&str, &[u8]); 4] = [
+        ("c.so", b"GROUP ( libc.so.6 )"),
+        ("._k.so", b"\0\x05\x16\x07\0"),
+        ("libcuda.so.1", b""),
+        ("e.tar", &[0; 10240]),
+    ];
     beside_a_fitting_library(&harmless).success();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_library_that_is_not_there() {
+    let folder = Folder::with_input(&fitting());
+    std::os::unix::fs::symlink("gone", folder.path("libk.so.1")).unwrap();
+    folder.run("runs-on . --gpu a100").error(&["libk.so.1: cannot follow the link"]);
+    folder.run("runs-on . --gpu a100 --allow-file libk.so").success();
+    folder.run("prune . --gpu a100 --dry-run").success();
+}
+
+#[test]
+fn a_member_that_a_later_one_replaces_does_not_count() {
+    let (good, bad) = (fitting(), failing());
+    let updated = tar(&[("k.so", &bad), ("a.txt", b"old"), ("k.so", &good), ("a.txt", b"new")]);
+    run("runs-on --gpu a100", &updated).success();
+    assert_eq!(run("runs-on --gpu h100", &[tar(&[("k.so", &bad)]), tar(&[("k.so", b"text")])].concat()).status, 1);
+    run("runs-on --gpu a100", &gzip(&updated)).error(&["k.so: this replaces an earlier member"]);
+    let repeated = tar(&[("k.so", &good), ("a.txt", b"old"), ("k.so", &good), ("a.txt", b"new")]);
+    run("runs-on --gpu a100", &gzip(&repeated)).success();
 }
 
 #[test]
@@ -397,4 +424,20 @@ fn linked_folders_are_followed_and_loops_end() {
     }
     assert_eq!(names(folder.run("info site --json")), json!(["lib/deep/k.so", "own/k.so"]));
     assert_eq!(names(folder.run("info site/alias --json")), json!(["k.so"]));
+}
+
+#[test]
+fn files_that_are_read_in_parallel_keep_their_order() {
+    let contents = [fitting(), [fitting(), noise(1, 2 << 20)].concat(), noise(1, 300 << 10)];
+    let kind = |number: usize| [100, 67].iter().position(|every| number.is_multiple_of(*every)).map_or(0, |at| at + 1);
+    let paths = Vec::from_iter((0..700).map(|number| format!("{number:03}")));
+    let members = Vec::from_iter(paths.iter().enumerate().map(|(number, path)| (&**path, &contents[kind(number)][..])));
+    let with_code = json!(Vec::from_iter((0..700).filter(|&number| kind(number) < 2).map(|number| &paths[number])));
+
+    let folder = Folder::with_input(&zip(&members));
+    fs::create_dir(folder.path("loose")).unwrap();
+    members.iter().for_each(|(name, bytes)| fs::write(folder.path("loose").join(name), bytes).unwrap());
+    for input in ["input", "loose"] {
+        assert_eq!(names(folder.run(&format!("info --json -j 4 {input}"))), with_code);
+    }
 }

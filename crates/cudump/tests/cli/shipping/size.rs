@@ -132,6 +132,18 @@ fn finds_repeated_kernels_and_identical_code() {
 }
 
 #[test]
+fn kernels_with_other_constants_are_not_identical() {
+    let code = noise(1, 1600);
+    let kinds = |right: &[u8]| {
+        let constants: [(&str, u64, &[u8]); 2] =
+            [(".nv.constant2.left", 1, b"same"), (".nv.constant2.right", 1, right)];
+        let cubin = build::cubin_with_sections(true, 80, &[("left", &code), ("right", &code)], &constants);
+        column(&sizes("", &cubin)["duplicates"], "kind")
+    };
+    assert_eq!([kinds(b"same"), kinds(b"else")], [json!(["identical"]), json!([])]);
+}
+
+#[test]
 fn tells_what_dropping_a_target_saves_and_costs() {
     let targets = ["sm_70", "sm_80", "sm_86", "sm_90", "compute_90"];
     let file = library(&[fatbin(&targets.join(" "), &["k"]), fatbin("sm_70", &[])]);

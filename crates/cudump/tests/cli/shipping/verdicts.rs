@@ -233,3 +233,64 @@ fn many_failing_libraries_fit_one_screen() {
         &["sm_75 (T4, RTX 2080): fails, nothing runs", "no code for sm_75: likewise in 37 more libraries (--all)"],
     );
 }
+
+/// A library whose host code has these strings.
+fn registering(names: &str, entries: &[Entry]) -> Vec<u8> {
+    let strings = names.replace(' ', "\0") + "\0";
+    build::elf_object(&[(".nv_fatbin", &build::fatbin(entries)), (".rodata", strings.as_bytes())])
+}
+
+#[test]
+fn a_kernel_that_the_host_registers_must_be_in_the_image() {
+    let (few, all) = (entry("sm_80", &["plain"]), entry("sm_90", &["plain", "special"]));
+    let file = registering("plain special", &[few.clone(), all.clone()]);
+    assert_eq!([verdict("--gpu a100", &file), verdict("--gpu h100", &file)], ["fails missing_kernel", "native"]);
+    assert_eq!(column(&document("--gpu a100", &file)["gpus"][0]["findings"][0]["kernels"], "name"), json!(["special"]));
+    assert_eq!(verdict("--gpu a100 --allow special", &file), "native");
+    assert_eq!(
+        verdict("--gpu a100", &registering("plain very_special", &[few.clone(), all.clone()])),
+        "fails missing_kernel"
+    );
+    assert_eq!(verdict("--gpu a100", &registering("plain specials", &[few, all])), "native");
+
+    let oldest_last = [entry("compute_90", &["plain"]), entry("sm_80", &["plain", "special"])];
+    assert_eq!(verdict("--gpu b200", &registering("plain special", &oldest_last)), "fails missing_kernel");
+}
+
+#[test]
+fn instances_whose_arguments_depend_on_the_target_are_not_missed() {
+    let [ampere, hopper, launched] = ["_Z4sortILi800EEvv", "_Z4sortILi900EEvv", "_Z4sortILi0EEvv"];
+    let with = |kernels: &[&str]| {
+        registering(&format!("{launched} {hopper}"), &[entry("sm_80", kernels), entry("sm_90", &[launched, hopper])])
+    };
+    assert_eq!(verdict("--gpu a100", &with(&[launched, ampere])), "native");
+    assert_eq!(verdict("--gpu a100", &with(&[launched])), "fails missing_kernel");
+}
+
+#[test]
+fn an_excused_stub_does_not_hide_a_missing_kernel() {
+    let real = with_code("sm_100a", &[("plain", &STORE), ("stub", &STORE), ("gone", &STORE)]);
+    let file = registering("plain stub gone", &[with_code("sm_100", &[("plain", &STORE), ("stub", &NOP)]), real]);
+    assert_eq!(document("--gpu b300", &file)["gpus"][0]["failing_kernels"], 2);
+    assert_eq!(verdict("--gpu b300 --allow stub", &file), "fails missing_kernel");
+}
+
+#[test]
+fn the_loss_of_a_registered_kernel_is_told_before_and_after_pruning() {
+    let file = registering("plain special", &[entry("sm_90", &["plain"]), entry("sm_90a", &["plain", "special"])]);
+    assert_eq!(run("size --json", &file).document()["savings"]["drop"][1]["then_fails"], json!(["sm_90"]));
+    let folder = Folder::with_input(&file);
+    let loss = &folder.run("prune input --drop sm_90a -o output --json").document()["gpus"][0]["loss"];
+    assert_eq!((&loss["after"], &loss["failing_kernels"]), (&json!("fails"), &json!(1)));
+    let pruned = folder.new_files().remove("output").unwrap();
+    assert_eq!([verdict("--gpu h100", &file), verdict("--gpu h100", &pruned)], ["native", "fails pruned_kernel"]);
+    assert_eq!(verdict("--gpu h100 --allow special", &pruned), "native");
+}
+
+#[test]
+fn a_library_without_section_headers_is_judged() {
+    let stripped = |target| patched(patched(library(&[one(target)]), 0x28, &[0; 8]), 0x3c, &[0; 4]);
+    let beside_a_good_one = |target| zip(&[("a.so", &library(&[one("sm_80")])), ("b.so", &stripped(target))]);
+    assert_eq!(verdict("--gpu a100", &beside_a_good_one("sm_90")), "unknown no_image");
+    assert_eq!(verdict("--gpu a100", &beside_a_good_one("sm_80")), "native");
+}

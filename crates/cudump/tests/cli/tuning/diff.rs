@@ -206,3 +206,22 @@ fn of_lines_with_one_shape_the_one_that_is_gone_is_shown() {
         assert_eq!(change("", &lines, &fewer).unwrap().1, [text]);
     }
 }
+
+#[test]
+fn another_initial_value_is_a_change() {
+    let cubin = cudump_binary::Cubin::parse(SHAPES).unwrap();
+    let gains = cubin.sections()[cubin.section_index(b".nv.constant3").unwrap()].offset as usize;
+    let mut edited = SHAPES.to_vec();
+    edited[gains..][..4].copy_from_slice(&1.5_f32.to_le_bytes());
+
+    let run = diff("", SHAPES, &edited);
+    assert!(
+        run.status == 1 && squeezed(&run.stdout).ends_with("other initial values\ngains sm_90\n"),
+        "{}",
+        run.stdout
+    );
+    assert!(diff("--format markdown", SHAPES, &edited).stdout.contains("| `gains` | sm_90 |"));
+    let result = json(&diff("--json", SHAPES, &edited));
+    assert_eq!([&result["changed_variables"][0]["name"], &result["changed"]], [&json!("gains"), &json!([])]);
+    assert_eq!(diff("-k crowded", SHAPES, &edited).success(), "no change in 1 kernel\n");
+}

@@ -98,6 +98,14 @@ fn triton_s_json_is_found_anywhere_in_a_package() {
 }
 
 #[test]
+fn triton_s_json_as_windows_saves_it() {
+    let text = format!("\u{feff}{}\r\n", String::from_utf8(triton_json("only_dynamic", 2, 100_000)).unwrap());
+    for saved in [text.encode_utf16().flat_map(u16::to_le_bytes).collect(), text.into_bytes()] {
+        assert_eq!(launches(&cache(&saved), "cache"), json!([[64, 100_000, 2, false]]));
+    }
+}
+
+#[test]
 fn other_json_beside_a_cubin_says_nothing() {
     let negative = br#"{"name": "only_dynamic", "num_warps": 4, "shared": -1}"#.to_vec();
     for text in [triton_json("another", 2, 1000), triton_json("only_dynamic", 0, 1000), negative, b"{".to_vec()] {

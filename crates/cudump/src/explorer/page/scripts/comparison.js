@@ -182,7 +182,7 @@ export async function changeScreen({ changed, titles, inputs }, number) {
 }
 
 /** @param {Comparison} comparison @returns {PageScreen} */
-export function comparisonScreen({ inputs, targets, titles, changed, added, removed, errors, version }) {
+export function comparisonScreen({ inputs, targets, titles, changed, added, removed, variables, errors, version }) {
   const styled = (/** @type {StyledCell} */ [text, style]) => span(style, text);
   /** @type {Table<number>} */
   const changes = new Table("changed", [
@@ -248,6 +248,7 @@ export function comparisonScreen({ inputs, targets, titles, changed, added, remo
     (total) =>
       `${total.target}: ${grouped(total.unchanged)} same, ${grouped(total.changed)} changed, ${grouped(total.added)} added, ${grouped(total.removed)} removed`,
   );
+  const revalued = variables.map(([name, target]) => `${target}: ${name} has another initial value`);
   const section = (/** @type {string} */ title, /** @type {HTMLElement} */ table) =>
     element("section", {}, element("div", { class: "bar" }, element("h2", {}, title)), table);
   const node = element(
@@ -255,6 +256,7 @@ export function comparisonScreen({ inputs, targets, titles, changed, added, remo
     { id: "comparison" },
     element("div", { class: "bar" }, element("h1", { class: "grow" }, inputs.join(" → ")), search),
     messageList(totals, "dim"),
+    messageList(revalued, "dim"),
     messageList(errors, "bad"),
     changed.length > 0 && section("Changed", changes.node),
     ...lists.map(({ title, kernels, table }) => kernels.length > 0 && section(title, table.node)),

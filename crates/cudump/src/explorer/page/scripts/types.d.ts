@@ -237,6 +237,7 @@ interface Comparison {
   changed: Change[];
   added: ComparedKernel[];
   removed: ComparedKernel[];
+  variables: [name: string, target: string][];
   errors: string[];
 }
 

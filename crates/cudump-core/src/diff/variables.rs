@@ -1,0 +1,73 @@
+//! The initial values of `__constant__` and `__device__` variables, which change results without changing code.
+
+use cudump_binary::SymbolKind;
+use indexmap::IndexMap;
+use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::kernel::{Site, Unit};
+use crate::names;
+
+/// A `__constant__` or `__device__` variable whose initial value differs.
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ChangedVariable {
+    /// Demangled.
+    pub name: String,
+    /// As in the symbol table.
+    pub mangled: String,
+    /// Where it is in the new build.
+    #[serde(flatten)]
+    pub site: Site,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    mangled: String,
+    /// A hash, which leaves out the zeros at the end, as a section without bytes does.
+    value: u128,
+}
+
+/// Strings are compared where the code names them.
+pub fn of(unit: &Unit<'_>) -> Vec<Variable> {
+    let (catalog, cubin) = (unit.catalog, unit.catalog.cubin);
+    let banks = unit.banks().shared_sections().map(|(_, section)| section);
+    let homes =
+        banks.chain([&b".nv.global"[..], b".nv.global.init"].into_iter().filter_map(|name| cubin.section_index(name)));
+    let mut variables = Vec::new();
+    for home in homes {
+        let bytes = cubin.section_data(home).ok().filter(|_| cubin.sections()[home].has_bytes()).unwrap_or_default();
+        // Symbols may overlap, and so stand for any amount of bytes.
+        let mut room = 2 * bytes.len();
+        for symbol in catalog.sections[home].symbols.iter().map(|&index| &catalog.symbols[index]) {
+            if ![SymbolKind::OBJECT, SymbolKind::CUDA_OBJECT].contains(&symbol.kind) || unit.string_of(symbol).is_some()
+            {
+                continue;
+            }
+            let rest = bytes.get(symbol.value as usize..).unwrap_or_default();
+            let value = &rest[..rest.len().min(symbol.size as usize).min(room)];
+            room -= value.len();
+            let value = xxh3_128(&value[..value.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
+            variables.push(Variable { mangled: String::from_utf8_lossy(symbol.name()).into(), value });
+        }
+    }
+    variables
+}
+
+/// Several source files may each have a variable of one name, so a value must have gone and another come.
+pub fn changed(sides: [&[(&Site, Variable)]; 2]) -> Vec<ChangedVariable> {
+    let mut by_name = IndexMap::<_, [IndexMap<u128, _>; 2], foldhash::fast::RandomState>::default();
+    for (side, variables) in sides.into_iter().enumerate() {
+        for (site, variable) in variables {
+            let values = by_name.entry((names::without_hashes(&variable.mangled), site.architecture)).or_default();
+            values[side].entry(variable.value).or_insert((*site, variable));
+        }
+    }
+    let changed = by_name.into_values().filter_map(|[old, new]| {
+        old.keys().find(|&value| !new.contains_key(value))?;
+        let (_, &(site, Variable { mangled, .. })) = new.iter().find(|(value, _)| !old.contains_key(*value))?;
+        Some(ChangedVariable { name: names::demangle(mangled).into(), mangled: mangled.clone(), site: site.clone() })
+    });
+    changed.collect()
+}
