@@ -1,100 +1,13 @@
-//! What the targets share. An input is a plain file, so the command itself reproduces a finding.
+//! What the targets share.
 
-use std::ffi::OsString;
-use std::fs;
-use std::sync::LazyLock;
+#[cfg(feature = "commands")]
+mod commands;
+mod inputs;
+mod mutators;
 
-use cudump_binary::{Cubin, Section};
-use libfuzzer_sys::{Corpus, fuzzer_mutate};
-use tempfile::TempDir;
-
-/// These go through every level of containers. `IN` stands for the input, and `OUT` for a file to write.
-pub const CONTAINER_COMMANDS: &[&str] = &[
-    "cuobjdump -all -lelf -lptx IN",
-    "cuobjdump -all -ptx -res-usage -symbols IN",
-    "cuobjdump -sass -elf -cubin IN",
-    "cuobjdump -ltext IN",
-    "info --all IN",
-    "runs-on --deep --gpu a100,1.3,b200 --driver 12.0 IN",
-    "size --all --by arch,kernel IN",
-    "ptx IN",
-];
-
-/// These use all that a cubin says.
-pub const CUBIN_COMMANDS: &[&str] = &[
-    "cuobjdump -elf IN",
-    "cuobjdump -sass -res-usage -symbols -cubin IN",
-    "nvdisasm -gi -gp IN",
-    "nvdisasm -c -plr IN",
-    "nvdisasm -bbcfg IN",
-    "nvdisasm -json IN",
-    "kernels --functions IN",
-    "check IN",
-    "advise IN",
-    "sass --json IN",
-    "sass --source --sched --live IN",
-    "size --by kernel,section IN",
-    "report IN -o OUT",
-];
-
-/// These use all that a profile says.
-pub const PROFILE_COMMANDS: &[&str] = &[
-    "profile IN -n 0",
-    "profile IN IN --json --trace --metric *",
-    "profile IN --trace --from 1us --to 1s",
-    "profile IN --range * --device 0",
-    "profile IN -k a --binary IN",
-    "size IN --used-by IN",
-    "sass IN --source",
-    "kernels IN",
-    "diff IN IN",
-];
-
-/// Runs one of `commands` in this process. The bytes choose which, so that each mutation costs one run.
-pub fn run(commands: &[&str], input: &[u8]) -> Corpus {
-    run_with_edit(commands, input, &[])
-}
-
-/// The same, where `EDIT` stands for a file with `edit` in it.
-pub fn run_with_edit(commands: &[&str], input: &[u8], edit: &[u8]) -> Corpus {
-    static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("there is a temporary folder"));
-    // A new file, because a thread of the last run may still be reading its map of the old one.
-    for (name, contents) in [("IN", input), ("EDIT", edit)] {
-        let _ = fs::remove_file(FOLDER.path().join(name));
-        fs::write(FOLDER.path().join(name), contents).expect("the temporary folder takes a file");
-    }
-    let choice = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % commands.len();
-    let words = commands[choice].split(' ').map(|word| match word {
-        "IN" | "EDIT" | "OUT" => FOLDER.path().join(word).into(),
-        _ => OsString::from(word),
-    });
-    cudump::run(["cudump".into()].into_iter().chain(words));
-    Corpus::Keep
-}
-
-pub fn run_on_elf_cubin(input: &[u8]) -> Corpus {
-    match Cubin::parse(input) {
-        Ok(cubin) if !cubin.is_text() => run(CUBIN_COMMANDS, input),
-        _ => Corpus::Reject,
-    }
-}
-
-/// Mutates one of a cubin's `wanted` sections in place. One time in four it takes the whole file, for the headers.
-pub fn mutate_section(data: &mut [u8], size: usize, seed: u32, wanted: fn(&Section) -> bool) -> usize {
-    let sections = Cubin::parse(&data[..size]).map(|cubin| cubin.sections().to_vec()).unwrap_or_default();
-    let is_there = |section: &&Section| section.size > 0 && section.offset.saturating_add(section.size) <= size as u64;
-    let sections: Vec<_> = sections.iter().filter(is_there).filter(|section| wanted(section)).collect();
-    if sections.is_empty() || seed.is_multiple_of(4) {
-        return fuzzer_mutate(data, size, size.max(1));
-    }
-    let section = sections[seed as usize / 4 % sections.len()];
-    let length = section.size as usize;
-    fuzzer_mutate(&mut data[section.offset as usize..][..length], length, length);
-    size
-}
-
-pub fn contains(input: &[u8], part: &[u8]) -> bool {
-    input.windows(part.len()).any(|window| window == part)
-}
-
-pub const FATBIN_MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
+#[cfg(feature = "commands")]
+pub use commands::{
+    CONTAINER_COMMANDS, CUBIN_COMMANDS, PROFILE_COMMANDS, THREAD_COMMANDS, run, run_on_elf_cubin, run_with_edit,
+};
+pub use inputs::{FATBIN_MAGIC, choice, contains};
+pub use mutators::{mutate_code, mutate_in_place, mutate_line, mutate_package, mutate_section};

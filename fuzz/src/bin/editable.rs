@@ -3,7 +3,7 @@
 
 use cudump::assemble::{Error, Options, decoded};
 use cudump::{Input, Progress, assemble, editable};
-use libfuzzer_sys::{Corpus, fuzz_target};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 
 fuzz_target!(|input: &[u8]| -> Corpus {
     if cudump_binary::Cubin::parse(input).is_ok() {
@@ -34,3 +34,10 @@ fn round_trip(cubin: &[u8]) {
         assert!(again.cubin == cubin);
     }
 }
+
+fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    match data.starts_with(b"\x7fELF") {
+        true => cudump_fuzz::mutate_section(data, size, seed, |_| true),
+        false => cudump_fuzz::mutate_line(data, size, max_size, seed),
+    }
+});

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use cudump::sass::InstructionSet;
 use cudump_analysis::hazard::{choose_control_codes, hazards};
 use cudump_analysis::{Catalog, Code};
-use cudump_binary::{Cubin, Section};
+use cudump_binary::Cubin;
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 
 fuzz_target!(|input: &[u8]| -> Corpus {
@@ -30,5 +30,5 @@ fuzz_target!(|input: &[u8]| -> Corpus {
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, _max_size: usize, seed: u32| {
-    cudump_fuzz::mutate_section(data, size, seed, Section::is_code)
+    cudump_fuzz::mutate_code(data, size, seed)
 });

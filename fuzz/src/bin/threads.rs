@@ -1,11 +1,12 @@
-//! Kernels through the walk of their threads and its rules.
+//! Kernels through the walk of their threads and its rules, and through `advise` and `check`.
 #![no_main]
 
 use std::hint::black_box;
 
 use cudump::sass::InstructionSet;
 use cudump_analysis::{Banks, Catalog};
-use cudump_binary::{Cubin, Section};
+use cudump_binary::Cubin;
+use cudump_fuzz::{THREAD_COMMANDS, choice, run};
 use cudump_threads::{Dimensions, Kernel, Launch, LaunchSource, Rule, Settings};
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 
@@ -17,6 +18,9 @@ fuzz_target!(|input: &[u8]| -> Corpus {
     let (Some(set), Ok(catalog)) = (InstructionSet::for_sm(cubin.target().number), Catalog::new(&cubin)) else {
         return Corpus::Reject;
     };
+    if choice(input, 3) == 0 {
+        return run(THREAD_COMMANDS, input);
+    }
     let banks = Banks::new(&catalog);
     for kernel in cubin.functions().filter_map(|function| Kernel::new(set, &catalog, &banks, function.section).ok()) {
         let mut launch = Launch::new(Dimensions([24, 3, 1]), LaunchSource::Assumed);
@@ -32,5 +36,5 @@ fuzz_target!(|input: &[u8]| -> Corpus {
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, _max_size: usize, seed: u32| {
-    cudump_fuzz::mutate_section(data, size, seed, Section::is_code)
+    cudump_fuzz::mutate_code(data, size, seed)
 });
