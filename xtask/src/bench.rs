@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -52,8 +52,8 @@ pub fn run(options: &Options) -> Result<()> {
     for file in if options.files.is_empty() { &sample[..] } else { &options.files } {
         println!("{}", file.display());
         println!(
-            "  {:18}{:>12}{:>12}{:>8}{:>10}{:>10}  output",
-            "job", "NVIDIA", "cudump", "ratio", "heap", "resident"
+            "  {:18}{:>12}{:>12}{:>8}{:>8}{:>10}{:>10}  output",
+            "job", "NVIDIA", "cudump", "ratio", "serial", "heap", "resident"
         );
         let function = middle_function(&product, file)?;
         for (label, tool, arguments) in jobs(file, function.as_deref())? {
@@ -61,6 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
             ours.arg(tool).args(&arguments).arg(file);
             let (our_hash, memory) = observe(&mut ours)?;
             let our_time = median_time(&mut ours, options.to)?;
+            let serial = serial_share(&mut ours, options.to)?;
             let [mut their_time, mut ratio, mut verdict] = ["-"; 3].map(str::to_owned);
             if !options.no_reference {
                 let mut theirs =
@@ -75,11 +76,22 @@ pub fn run(options: &Options) -> Result<()> {
             }
             let (our_time, heap, resident) =
                 (milliseconds(our_time), megabytes(memory.anonymous), megabytes(memory.resident));
-            println!("  {label:18}{their_time:>12}{our_time:>12}{ratio:>8}{heap:>10}{resident:>10}  {verdict}");
+            println!(
+                "  {label:18}{their_time:>12}{our_time:>12}{ratio:>8}{serial:>8}{heap:>10}{resident:>10}  {verdict}"
+            );
         }
     }
     ensure!(differences == 0, "{differences} outputs differ from NVIDIA's, so their ratios mean nothing");
     Ok(())
+}
+
+/// The share of the work that further processors do not shorten, by Karp and Flatt's formula.
+pub fn serial_share(command: &mut Command, sink: Sink) -> Result<String> {
+    let processors = thread::available_parallelism()?.get();
+    let mut time = |jobs: usize| median_time(command.env("CUDUMP_JOBS", jobs.to_string()), sink);
+    let ratio = time(processors)?.div_duration_f64(time(1)?);
+    let share = (processors as f64 * ratio - 1.0) / (processors as f64 - 1.0);
+    Ok(if processors > 1 { format!("{:.0}%", 100.0 * share) } else { "-".into() })
 }
 
 /// The label, tool and options of each job.
@@ -131,7 +143,11 @@ pub fn observe(command: &mut Command) -> Result<(u64, Memory)> {
 }
 
 pub fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
-    let mut times = Vec::new();
+    Ok(median_time_and_status(command, sink)?.0)
+}
+
+pub fn median_time_and_status(command: &mut Command, sink: Sink) -> Result<(Duration, ExitStatus)> {
+    let (mut times, mut status) = (Vec::new(), ExitStatus::default());
     while times.len() < MAX_RUNS && times.iter().sum::<Duration>() < TIME_FOR_RUNS {
         command.stdout(match sink {
             Sink::Null => Stdio::null(),
@@ -143,11 +159,11 @@ pub fn median_time(command: &mut Command, sink: Sink) -> Result<Duration> {
         if let Some(pipe) = child.stdout.take() {
             io::copy(&mut BufReader::with_capacity(1 << 16, pipe), &mut io::sink())?;
         }
-        child.wait()?;
+        status = child.wait()?;
         times.push(start.elapsed());
     }
     times.sort();
-    Ok(times[times.len() / 2])
+    Ok((times[times.len() / 2], status))
 }
 
 pub fn milliseconds(time: Duration) -> String {

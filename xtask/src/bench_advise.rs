@@ -1,12 +1,15 @@
 //! Times `advise` beside cuxray, which runs NVIDIA's tools.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use crate::bench::{Sink, median_time, milliseconds};
 use crate::{product, toolkit};
+
+const USUAL_BLOCK_SIZE: u64 = 256;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,9 +31,20 @@ pub fn run(options: &Options) -> Result<()> {
             ensure!(command.stdout(std::process::Stdio::null()).status()?.success(), "{command:?} failed");
             median_time(&mut command, Sink::Null)
         };
-        let (theirs, ours) = (time(&cuxray, &["--threads=256", "--no-cache"])?, time(&product, &["--block-size=256"])?);
+        let threads = block_size(&product, file)?;
+        let theirs = time(&cuxray, &[&format!("--threads={threads}"), "--no-cache"])?;
+        let ours = time(&product, &[&format!("--block-size={threads}")])?;
         let (name, ratio) = (file.file_name().unwrap_or_default().display(), theirs.div_duration_f64(ours));
         println!("{:40}{:>12}{:>12}{ratio:>8.0}x", name.to_string(), milliseconds(theirs), milliseconds(ours));
     }
     Ok(())
+}
+
+/// One that all kernels of the file allow: the size that one requires, or else the usual one within their bounds.
+fn block_size(product: &Path, file: &Path) -> Result<u64> {
+    let answer: Value =
+        serde_json::from_str(&toolkit::succeed(Command::new(product).args(["kernels", "--json"]).arg(file))?)?;
+    let kernels = answer["kernels"].as_array().context("the answer has no kernels")?;
+    let sizes = |field: &'static str| kernels.iter().filter_map(move |kernel| kernel[field].as_u64());
+    Ok(sizes("required_block_size").next().unwrap_or_else(|| sizes("max_block_size").fold(USUAL_BLOCK_SIZE, u64::min)))
 }

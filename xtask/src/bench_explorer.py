@@ -1,6 +1,6 @@
 """Times `report`, and `view` in Chromium: on libraries, on a large switch, and on a million events.
 
-Run it as `python3 xtask/src/bench_explorer.py CUDUMP LIBRARY...`.
+`cargo xtask bench-explorer` runs it.
 """
 
 import json

@@ -1,4 +1,4 @@
-//! Times `info`, `runs-on`, `size` and `extract`, watches their memory, and holds `size` against cubloaty.
+//! Times the reading of packages and of many files, and holds `size` against cubloaty.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::bench::{Sink, median_time, megabytes, milliseconds, observe};
+use crate::bench::{Sink, median_time, megabytes, milliseconds, observe, serial_share};
 use crate::workspace::workspace_root;
 use crate::{product, toolkit};
 
@@ -19,12 +19,6 @@ const KERNEL_TOLERANCE: f64 = 0.03;
 pub struct Options {
     /// Binaries and packages; cubloaty reads ELF files, archives and fatbins [default: the sample]
     files: Vec<PathBuf>,
-    /// The GPU that runs-on is asked about
-    #[arg(long, default_value = "a100")]
-    gpu: String,
-    /// Only compare size with cubloaty
-    #[arg(long)]
-    only_cubloaty: bool,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -34,14 +28,10 @@ pub fn run(options: &Options) -> Result<()> {
     let mut disagreements = 0;
     for file in if options.files.is_empty() { &sample[..] } else { &options.files } {
         println!("{}\n  {:28}{:>12}{:>10}", file.display(), "job", "time", "heap");
-        let folder = tempfile::tempdir()?;
-        let runs_on = format!("runs-on --gpu {}", options.gpu);
-        let jobs = ["info", &runs_on, "runs-on", "size", "size --all --by kernel,section", "extract --arch 80"];
-        for job in jobs.into_iter().filter(|_| !options.only_cubloaty) {
-            let mut command = Command::new(std::path::absolute(&product)?);
-            command.args(job.split(' ')).arg(std::path::absolute(file)?).current_dir(folder.path());
-            measure(job, &mut command)?;
-        }
+        let mut info = Command::new(&product);
+        measure("info", info.arg("info").arg(file))?;
+        println!("  {:28}{:>12}", "its serial share", serial_share(&mut info, Sink::Null)?);
+        time_loose_cubins(&product, file)?;
         let Ok(theirs) = json(Command::new(&cubloaty).args(["--format", "json"]).arg(file)) else {
             println!("  cubloaty cannot read it");
             continue;
@@ -52,6 +42,19 @@ pub fn run(options: &Options) -> Result<()> {
         disagreements += usize::from(!agrees(&product, file, &theirs)?);
     }
     ensure!(disagreements == 0, "size and cubloaty disagree on {disagreements} files");
+    Ok(())
+}
+
+/// The same code as one file and as a folder, which shows what each file costs.
+fn time_loose_cubins(product: &Path, file: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let extracted = Command::new(product).arg("extract").arg(file).arg("-o").arg(folder.path()).output()?;
+    ensure!(extracted.status.success(), "{}", String::from_utf8_lossy(&extracted.stderr));
+    measure("kernels", Command::new(product).arg("kernels").arg(file))?;
+    println!("  extracted to {} files", String::from_utf8_lossy(&extracted.stdout).lines().count());
+    for job in ["info", "kernels"] {
+        measure(&format!("{job} of those"), Command::new(product).arg(job).arg(folder.path()))?;
+    }
     Ok(())
 }
 

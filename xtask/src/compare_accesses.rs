@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cudump_binary::{Abi, Cubin};
-use cudump_sass::{Access, Flow, Instruction, InstructionSet, RegisterFile};
+use cudump_sass::{Access, Class, Flow, Instruction, InstructionSet, RegisterFile};
 use rayon::prelude::*;
 
 use crate::life_ranges::{self, Mark};
@@ -173,6 +173,12 @@ fn excuse(sm: u32, instruction: &Instruction, &(writes, class, number): &Mark, i
     match is_ours {
         true if sm < 50 && (class, number) == ("R", 63) => Some("11.8 never marks R63, which was RZ on older GPUs"),
         true if class == "UR" && number >= 63 => Some("the reference never marks UR63 and above"),
+        true if sm >= 100 && class == "R" && instruction.class() == Class::Texture => {
+            Some("the reference marks only the first register of some texture operands")
+        }
+        true if sm < 50 && class == "R" && instruction.modifiers().any(|name| name == "CAS") => {
+            Some("11.8 marks only the first register of each value of a 64-bit swap")
+        }
         true if class == "P" && !writes && sm < 50 && WRITE_THEIR_ENABLE.contains(&instruction.mnemonic()) => {
             Some("11.8 marks the predicate that enables a surface access only as written")
         }

@@ -13,6 +13,7 @@ mod marks;
 mod nvdisasm;
 mod oracle;
 mod plan;
+mod random_code;
 mod real;
 mod reply;
 mod samples;
@@ -28,7 +29,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cases::Cases;
 use cudump_spec::{Architecture, DRAFTS_FILE, InstructionSet};
 use nvdisasm::Nvdisasm;
@@ -36,9 +37,12 @@ use oracle::Oracle;
 use plan::Plan;
 use scratch::{Changes, Files};
 use target::Target;
+pub use target::reference_name;
 
 use crate::toolkit;
 use crate::workspace::workspace_root;
+
+const DESCRIPTIONS: &str = "crates/cudump-sass/descriptions";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -64,19 +68,12 @@ pub struct Options {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// The folder that holds a folder for each family
-    #[arg(long, default_value = "crates/cudump-sass/descriptions")]
+    #[arg(long, default_value = DESCRIPTIONS)]
     descriptions: PathBuf,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut folders = BTreeMap::new();
-    for folder in fs::read_dir(workspace_root().join(&options.descriptions))? {
-        let folder = folder?.path();
-        if folder.is_dir() {
-            let architectures = Files::read(&folder)?.description()?.family.architectures;
-            folders.extend(architectures.into_iter().map(|architecture| (architecture, folder.clone())));
-        }
-    }
+    let folders = family_folders(&options.descriptions)?;
     if let Some(architecture) = options.architectures.iter().find(|number| !folders.contains_key(number)) {
         bail!("first add a line such as `architecture sm{architecture} like sm120` to its family.isa");
     }
@@ -87,6 +84,26 @@ pub fn run(options: &Options) -> Result<()> {
     }
     ensure!(all_agree, "the descriptions do not agree with nvdisasm");
     Ok(())
+}
+
+/// Machine code of random words that nvdisasm accepts, for `nvdisasm -b`.
+pub fn random_code(architecture: Architecture, count: usize, seed: u64) -> Result<Vec<u8>> {
+    let folders = family_folders(DESCRIPTIONS.as_ref())?;
+    let folder = folders.get(&architecture).with_context(|| format!("no family has sm_{architecture}"))?;
+    let target = Target::new(&Files::read(folder)?.description()?.family, architecture);
+    random_code::generate(&target, &Nvdisasm::new(&target, toolkit::nvdisasm_for(architecture)?), count, seed)
+}
+
+fn family_folders(descriptions: &Path) -> Result<BTreeMap<Architecture, PathBuf>> {
+    let mut folders = BTreeMap::new();
+    for folder in fs::read_dir(workspace_root().join(descriptions))? {
+        let folder = folder?.path();
+        if folder.is_dir() {
+            let architectures = Files::read(&folder)?.description()?.family.architectures;
+            folders.extend(architectures.into_iter().map(|architecture| (architecture, folder.clone())));
+        }
+    }
+    Ok(folders)
 }
 
 /// Returns whether the description, with the drafts that were written, agrees with the reference.

@@ -9,6 +9,11 @@ use super::reply::Reply;
 
 const NO_BARRIER: u64 = 7;
 
+/// What `nvdisasm -b` takes: the `a` target where there is one, since it has every instruction.
+pub fn reference_name(architecture: Architecture) -> String {
+    format!("SM{architecture}{}", if architecture >= 90 { "a" } else { "" })
+}
+
 pub struct Target {
     pub architecture: Architecture,
     pub classes: Vec<RegisterClass>,
@@ -56,9 +61,8 @@ impl Target {
         }
     }
 
-    /// The `a` target where there is one, since it has every instruction.
     pub fn reference_name(&self) -> String {
-        format!("SM{}{}", self.architecture, if self.architecture >= 90 { "a" } else { "" })
+        reference_name(self.architecture)
     }
 
     /// The bits that say what an instruction does, apart from its guard and from an opcode that never varies.

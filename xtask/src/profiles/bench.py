@@ -1,4 +1,4 @@
-"""Times `cudump profile` beside HolisticTraceAnalysis, and on a trace of 2 GB."""
+"""Times `cudump profile` beside HolisticTraceAnalysis, and on a very large trace."""
 
 import gzip
 import os
@@ -9,7 +9,6 @@ import tempfile
 import time
 from pathlib import Path
 
-LARGE = 2_000_000_000
 RUNS = 3
 # Far enough that repeats of a trace share neither a moment nor a correlation.
 SHIFTS = {b"ts": 100_000_000, b"correlation": 10_000_000}
@@ -32,14 +31,14 @@ def measure(label: str, size: int, *command: str | Path) -> float:
     return seconds
 
 
-def write_large(trace: Path, output: Path) -> None:
+def write_large(trace: Path, output: Path, size: int) -> None:
     text = unpacked(trace)
     start = text.index(b"[", text.index(b'"traceEvents"')) + 1
     events = text[start : text.rindex(b"]")]
     pieces = re.split(rb'(?<=")(ts|correlation)": *(\d+)', events)
     with output.open("wb") as file:
         file.write(text[:start])
-        for repeat in range(-(-LARGE // len(events))):
+        for repeat in range(-(-size // len(events))):
             shifted = (
                 b'%s": %d%s' % (key, int(number) + repeat * SHIFTS[key], rest)
                 for key, number, rest in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True)
@@ -53,11 +52,11 @@ def unpacked(trace: Path) -> bytes:
     return gzip.decompress(stored) if stored.startswith(b"\x1f\x8b") else stored
 
 
-def main(product: str, trace: Path) -> None:
+def main(product: str, trace: Path, megabytes: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         plain, large = Path(folder, "plain.json"), Path(folder, "large.json")
         # A child's peak starts at its parent's, so this process never holds a trace.
-        subprocess.run([sys.executable, "-B", __file__, "--write", trace, plain, large], check=True)
+        subprocess.run([sys.executable, "-B", __file__, "--write", trace, plain, large, megabytes], check=True)
         size = plain.stat().st_size
         print(f"{'':32}{'JSON':>11}{'processor':>11}{'wall':>11}{'':12}{'memory':>10}")
         ours = measure("cudump profile", size, product, "profile", trace)
@@ -70,6 +69,6 @@ def main(product: str, trace: Path) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "--write":
         Path(sys.argv[3]).write_bytes(unpacked(Path(sys.argv[2])))
-        write_large(Path(sys.argv[2]), Path(sys.argv[4]))
+        write_large(Path(sys.argv[2]), Path(sys.argv[4]), int(sys.argv[5]) * 1_000_000)
     else:
-        main(sys.argv[1], Path(sys.argv[2]))
+        main(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

@@ -20,8 +20,11 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct BenchOptions {
-    /// A trace of PyTorch. It is also repeated to make one of 2 GB, in the folder for temporary files
+    /// A trace of PyTorch
     trace: PathBuf,
+    /// It is also repeated to make one of this size, in the folder for temporary files
+    #[arg(long, default_value_t = 2000)]
+    megabytes: u32,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -32,7 +35,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 pub fn bench(options: &BenchOptions) -> Result<()> {
-    ensure!(script("bench.py")?.arg(&options.trace).status()?.success(), "the benchmark failed");
+    let status = script("bench.py")?.arg(&options.trace).arg(options.megabytes.to_string()).status()?;
+    ensure!(status.success(), "the benchmark failed");
     Ok(())
 }
 

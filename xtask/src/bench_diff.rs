@@ -1,4 +1,4 @@
-//! Times the tuning commands beside `cudump cuobjdump -sass`, and `diff` on ever longer kernels.
+//! Times `diff` on ever longer kernels.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::bench::{Sink, median_time, middle_function, milliseconds};
+use crate::bench::{Sink, median_time, milliseconds};
 use crate::{cubins, product};
 
 const LENGTHS: [usize; 3] = [10_000, 100_000, 300_000];
@@ -16,7 +16,7 @@ const SM: u32 = 120;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Libraries. The last must have 600,000 instructions for sm_120, of which the long kernels are made
+    /// Libraries that have 600,000 instructions for sm_120, of which the long kernels are made
     #[arg(required = true)]
     files: Vec<PathBuf>,
 }
@@ -29,23 +29,9 @@ pub fn run(options: &Options) -> Result<()> {
         ensure!(status.code().is_some_and(|code| code < 2), "{command:?} failed");
         median_time(&mut command, Sink::Null)
     };
-    for file in &options.files {
-        let kernel = middle_function(&product, file)?.context("there is no kernel")?;
-        let whole = time(&["cuobjdump", "-sass"], &[file])?;
-        println!("{}\n  {:18}{:>12}", file.display(), "cuobjdump -sass", milliseconds(whole));
-        for (label, arguments) in [
-            ("kernels", &["kernels"][..]),
-            ("sass -k", &["sass", "-k", &kernel]),
-            ("check", &["check", "--only", "hazard"]),
-        ] {
-            let taken = time(arguments, &[file])?;
-            println!("  {label:18}{:>12}{:>8.2}x", milliseconds(taken), taken.div_duration_f64(whole));
-        }
-    }
-
     let mut words = Vec::new();
     cubins::each(
-        &options.files[options.files.len() - 1..],
+        &options.files,
         |sm| sm == SM,
         |cubin| {
             words.extend(cubin.functions().flat_map(|function| function.code.as_chunks::<16>().0));
@@ -55,7 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
     let folder = tempfile::tempdir()?;
     println!("{:20}{:>12}{:>12}", "diff", "edited", "unrelated");
     for length in LENGTHS {
-        let (old, other) = words.get(..2 * length).context("the last file has too little code")?.split_at(length);
+        let (old, other) = words.get(..2 * length).context("the files have too little code")?.split_at(length);
         let edited = (0..length).map(|index| if index % EDIT_INTERVAL == 0 { other[index] } else { old[index] });
         let [old, edited, other] =
             [("old", old), ("edited", &edited.collect::<Vec<_>>()), ("other", other)].map(|(name, words)| {
