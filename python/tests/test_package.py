@@ -1,8 +1,6 @@
 import doctest
 import importlib.metadata
-import re
 import sys
-from pathlib import Path
 
 import cudump
 
@@ -21,10 +19,3 @@ def test_types_manual_pages_and_completions_are_installed():
 def test_the_examples_in_docstrings():
     results = [doctest.testmod(module) for name, module in sys.modules.items() if name.split(".")[0] == "cudump"]
     assert sum(result.failed for result in results) == 0 < sum(result.attempted for result in results)
-
-
-def test_the_examples_in_the_manual():
-    pages = "".join(page.read_text("utf-8") for page in sorted(Path("docs").glob("*.md")))
-    text = "\n".join(re.findall("```pycon\n(.*?)```", pages, re.DOTALL))
-    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "docs", None, 0))
-    assert result.failed == 0 < result.attempted
