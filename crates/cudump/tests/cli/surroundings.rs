@@ -65,7 +65,8 @@ fn a_full_standard_output_is_an_error() {
 
 #[test]
 fn a_full_temporary_folder_is_named() {
-    let folder = Folder::with_input(&zip(&[("k.fatbin", SAMPLE)]));
+    // A smaller member is kept in memory.
+    let folder = Folder::with_input(&zip(&[("k.fatbin", &SAMPLE.repeat(200))]));
     for (setup, line) in [("", "input"), ("", "- <input"), ("cat input |", "/dev/stdin")] {
         let run = folder.run_after(&format!("export TMPDIR=.; {FULL_DISK} {setup}"), line);
         run.error(&["cannot write a temporary file in .: File too large"]);

@@ -96,11 +96,18 @@ impl<R: Read> Peeked<R> {
         if self.is_complete() {
             return Ok(Vec::new());
         }
+        let (mut buffer, mut filled) = (self.head, HEAD_SIZE);
         loop {
-            self.head.drain(..self.head.len().saturating_sub(MAX_ZIP_END_SIZE));
-            if (&mut self.rest).take(HEAD_SIZE as u64).read_to_end(&mut self.head)? == 0 {
-                return Ok(self.head);
+            if filled == HEAD_SIZE {
+                buffer.copy_within(HEAD_SIZE - MAX_ZIP_END_SIZE.., 0);
+                filled = MAX_ZIP_END_SIZE;
+            }
+            match self.rest.read(&mut buffer[filled..])? {
+                0 => break,
+                size => filled += size,
             }
         }
+        buffer.truncate(filled);
+        Ok(buffer)
     }
 }

@@ -91,7 +91,8 @@ fn the_owner_and_the_extended_attributes_stay() {
 #[cfg(unix)]
 #[test]
 fn no_room_for_temporary_files_writes_no_output() {
-    let code = fatbin_of("sm_80 sm_90");
+    // A smaller member is kept in memory.
+    let code = fatbin_of("sm_80 sm_90").repeat(1000);
     let (wheel, conda) = (super::wheels::zip(&[("k", &code)]), crate::shipping::files::conda(&[("k", &code)]));
     for (input, options) in [(wheel, "--gpu a100"), (conda, "--gpu a100"), (code, "--recompress")] {
         let folder = Folder::with_input(&input);

@@ -88,12 +88,12 @@ fn a_tar_that_is_cut_or_wiped_between_members() {
 #[test]
 fn a_file_that_is_not_what_its_name_says() {
     let (wiped, pointer) = (patched(failing(), 0, &[0; 4]), b"version https://git-lfs.github.com/spec/v1\n");
-    for (name, bytes) in
-        [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P"), ("e.so", b"")]
-    {
+    for (name, bytes) in [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P")] {
         beside_a_fitting_library(&[(name, bytes)]).error(&[name, "not what its name says"]);
         run("info", &tar(&[(name, bytes)])).error(&[name, "not what its name says"]);
     }
+    beside_a_fitting_library(&[("e.so", b"")]).error(&["e.so: the file is empty"]);
+    run("info", &tar(&[("e.so", b"")])).error(&["e.so", "the file is empty"]);
     let harmless: [(&str, &[u8]); 4] = [
         ("c.so", b"GROUP ( libc.so.6 )"),
         ("._k.so", b"\0\x05\x16\x07\0"),
