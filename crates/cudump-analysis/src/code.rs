@@ -152,7 +152,8 @@ impl<'a> Code<'a> {
     #[inline]
     fn note(&mut self, position: usize, instruction: &Instruction) {
         let flow = instruction.flow();
-        if flow == Flow::Next && !matches!(instruction.class(), Class::System | Class::Warp | Class::Barrier) {
+        let may_refer = || matches!(instruction.class(), Class::System | Class::Warp | Class::Barrier);
+        if flow == Flow::Next && !(instruction.depends_on_address() && may_refer()) {
             return;
         }
         let reference = instruction.operands().flat_map(|operand| operand.values()).find_map(|value| match value {

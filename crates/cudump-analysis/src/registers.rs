@@ -1,6 +1,6 @@
 //! Sets of registers, as bits.
 
-use std::ops::{BitAnd, BitOr, Range, Sub};
+use std::ops::{BitAnd, BitOr, BitXor, Range, Sub};
 
 use cudump_sass::{Access, Register, RegisterFile};
 
@@ -25,6 +25,7 @@ fn bits_of(file: RegisterFile) -> Range<usize> {
 }
 
 impl RegisterSet {
+    pub const INDICES: usize = 64 * WORDS;
     pub const ALL: Self = Self([u64::MAX; WORDS]);
 
     pub fn of(file: RegisterFile, numbers: impl IntoIterator<Item = usize>) -> Self {
@@ -64,6 +65,31 @@ impl RegisterSet {
         })
     }
 
+    /// Where a register stands among those of all files.
+    pub fn index_of(file: RegisterFile, number: usize) -> Option<usize> {
+        bits_of(file).nth(number)
+    }
+
+    /// Visits the [index](Self::index_of) of each register.
+    #[inline(always)]
+    pub fn each_index(&self, mut visit: impl FnMut(usize)) {
+        let mut filled = self.0.iter().rev().fold(0_u32, |filled, &word| filled << 1 | u32::from(word != 0));
+        while filled != 0 {
+            let index = filled.trailing_zeros() as usize;
+            let mut word = self.0[index];
+            while word != 0 {
+                visit(64 * index + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+            filled &= filled - 1;
+        }
+    }
+
+    #[inline]
+    pub fn has_index(&self, index: usize) -> bool {
+        self.0[index / 64] >> (index % 64) & 1 != 0
+    }
+
     #[inline]
     fn zip(self, other: Self, join: impl Fn(u64, u64) -> u64) -> Self {
         Self(std::array::from_fn(|index| join(self.0[index], other.0[index])))
@@ -85,6 +111,15 @@ impl BitAnd for RegisterSet {
     #[inline]
     fn bitand(self, other: Self) -> Self {
         self.zip(other, |a, b| a & b)
+    }
+}
+
+impl BitXor for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitxor(self, other: Self) -> Self {
+        self.zip(other, |a, b| a ^ b)
     }
 }
 

@@ -101,6 +101,13 @@ impl Instruction {
         self.word & self.unprinted_mask()
     }
 
+    /// Whether the same word may read otherwise at another address.
+    #[inline]
+    #[doc(hidden)]
+    pub fn depends_on_address(&self) -> bool {
+        self.form.is_relative
+    }
+
     #[inline]
     pub(crate) fn details(&self) -> &'static Details {
         &DETAILS[usize::from(self.form.details)]

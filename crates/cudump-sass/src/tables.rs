@@ -36,6 +36,8 @@ pub struct Form {
     /// Each with the space after it.
     pub guards: Table,
     pub details: u16,
+    /// Whether a number may count from the next address.
+    pub is_relative: bool,
     /// The fields, in the word's high half, of the barriers that the form can set.
     pub barriers: u64,
 }

@@ -7,8 +7,9 @@ use cudump_sass::Syntax;
 use wide::u8x16;
 
 use super::decoder::{Block, Decoder, Word};
-use super::disassembly::{BATCH_WORDS, Batch, Disassembly, Record};
+use super::disassembly::{Disassembly, PIECE_WORDS, PIECES_IN_A_BATCH, Piece};
 use super::margin::{TEXT_COLUMN, write_address};
+use super::spelling::Record;
 use crate::console::Output;
 use crate::text::{Text, hex_digits};
 
@@ -50,7 +51,11 @@ impl Disassembly {
         out: &mut Output,
     ) -> io::Result<()> {
         let lay_out = |index: usize, out: &mut Vec<u8>| {
-            let (Batch { parts, records, texts, .. }, decoder) = (&self.batches[index], self.decoder);
+            let (batch, decoder) = (&self.batches[index / PIECES_IN_A_BATCH], self.decoder);
+            let (Piece { parts, records }, texts) = (&batch.pieces[index % PIECES_IN_A_BATCH], &batch.texts.bytes[..]);
+            // The texts lie in no order. In a loop this short, the processor fetches many of them at once.
+            let ends = |record: &Record| texts[record.start as usize] ^ texts[record.start as usize + USUAL_TEXT - 1];
+            std::hint::black_box(records.iter().fold(0, |all, record| all ^ ends(record)));
             let (block, records) = (Block { address: 0, code: &[] }, records.iter());
             let mut lines = Lines { decoder, block, is_first: false, is_last: false, texts, records, out };
             for part in parts {
@@ -59,8 +64,8 @@ impl Disassembly {
                 frame(part.block, &mut lines);
             }
         };
-        let capacity = BATCH_WORDS * USUAL_LINES_OF_A_WORD;
-        ordered::in_pieces(self.batches.len(), capacity, lay_out, |lines| out.write_all(lines))
+        let count = self.batches.iter().map(|batch| batch.pieces.len()).sum();
+        ordered::in_pieces(count, PIECE_WORDS * USUAL_LINES_OF_A_WORD, lay_out, |lines| out.write_all(lines))
     }
 }
 
@@ -300,6 +305,15 @@ mod tests {
                                                                              /* 0x000fe2000c1e1900 */
 ";
         assert_eq!(listing(0xfff0, &[NOP, LOAD]).0, expected);
+    }
+
+    #[test]
+    fn equal_branches_have_their_own_targets() {
+        const BRANCH_TO_ITSELF: u128 = 0x000fc0000383ffff_fffffffc00fc7947;
+        let text = listing(0, &[BRANCH_TO_ITSELF; 9000]).0;
+        for (index, line) in text.lines().step_by(2).enumerate() {
+            assert!(line.contains(&format!("BRA {:#x};", 16 * index)), "{line}");
+        }
     }
 
     #[test]

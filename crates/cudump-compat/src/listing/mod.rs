@@ -8,6 +8,7 @@ mod disassembly;
 pub mod header_flags;
 mod lines;
 pub mod margin;
+mod spelling;
 
 pub use decoder::{Block, Decoder};
 pub use disassembly::Disassembly;

@@ -1,5 +1,7 @@
 //! `-plr` and `-lrm`: a table beside the code, with a column for each register.
 
+use std::cell::RefCell;
+
 use cudump_analysis::RegisterSet;
 use cudump_core::ordered;
 use cudump_sass::RegisterFile::{
@@ -39,18 +41,21 @@ const LEGEND: [&str; 7] = [
 /// The layout, which all sections share.
 pub struct Table {
     column: usize,
-    groups: Vec<Group>,
+    /// For each register file, the offset in a row at which its count ends.
+    count_ends: Vec<usize>,
+    /// By the index of a register.
+    cells: Vec<Cell>,
     heading: Vec<Vec<u8>>,
     /// A row with nothing in it.
     blank: Vec<u8>,
     shown: RegisterSet,
 }
 
-/// The columns of one register file, as offsets in a row.
-struct Group {
-    file: RegisterFile,
-    count_end: usize,
-    registers: Vec<usize>,
+/// Where a register is counted, and its offset in a row.
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    group: Option<u8>,
+    offset: Option<u16>,
 }
 
 /// The rows of one section.
@@ -58,6 +63,14 @@ pub struct Rows<'a> {
     table: &'a Table,
     routine: &'a Routine<'a>,
     usage: Usage,
+    latest: RefCell<Occupancy>,
+}
+
+/// A row without reads and writes. The next one differs in a few registers only.
+struct Occupancy {
+    registers: RegisterSet,
+    counts: [usize; FILES.len()],
+    row: Vec<u8>,
 }
 
 impl Table {
@@ -77,8 +90,8 @@ impl Table {
         let widest = columns.margin(surveys.iter().map(|survey| survey.1).max().unwrap_or(0));
 
         let heading = vec![b"// |".to_vec(); if mode == LifeRangeMode::Narrow { 4 } else { 2 }];
-        let mut table =
-            Self { column: widest + GAP, groups: Vec::new(), heading, blank: b"// |".to_vec(), shown: used };
+        let (count_ends, cells) = (Vec::new(), vec![Cell::default(); RegisterSet::INDICES]);
+        let mut table = Self { column: widest + GAP, count_ends, cells, heading, blank: b"// |".to_vec(), shown: used };
         for (file, title) in FILES {
             if let Some(last) = used.numbers(file).last() {
                 table.add_group(file, title, last + 1, mode);
@@ -120,15 +133,12 @@ impl Table {
         }
         // Alone in its column, a count is centred by the digits of the last register's number.
         let digits = (count - 1).to_string().len();
-        self.groups.push(Group {
-            file,
-            count_end: if mode == LifeRangeMode::Count {
-                start + (width - digits) / 2 + digits
-            } else {
-                left + count_end
-            },
-            registers: registers.iter().map(|offset| left + offset).collect(),
-        });
+        let centred_end = start + (width - digits) / 2 + digits;
+        for (number, index) in (0..).map_while(|number| RegisterSet::index_of(file, number)).enumerate() {
+            let offset = registers.get(number).map(|offset| (left + offset) as u16);
+            self.cells[index] = Cell { group: Some(self.count_ends.len() as u8), offset };
+        }
+        self.count_ends.push(if mode == LifeRangeMode::Count { centred_end } else { left + count_end });
     }
 
     pub fn line_size(&self) -> usize {
@@ -136,7 +146,9 @@ impl Table {
     }
 
     pub fn rows<'a>(&'a self, document: &Document<'_>, routine: &'a Routine<'a>) -> Rows<'a> {
-        Rows { table: self, routine, usage: Usage::new(document, routine, self.shown) }
+        let empty =
+            Occupancy { registers: RegisterSet::default(), counts: Default::default(), row: self.blank.clone() };
+        Rows { table: self, routine, usage: Usage::new(document, routine, self.shown), latest: empty.into() }
     }
 
     fn rule(&self, fill: u8) -> Vec<u8> {
@@ -178,8 +190,15 @@ impl Rows<'_> {
             self.finish_lines(start, |_| &self.table.blank, out);
             out.extend_from_slice(last_line);
         }
-        let row = self.table.finish(last_line.map_or(start, |line| out.len() - line.len()), &self.table.blank, out);
-        self.fill(position, true, &mut out[row..]);
+        let (mut latest, table) = (self.latest.borrow_mut(), self.table);
+        let (reads, writes) = self.occupy(position, &mut latest);
+        let row = table.finish(last_line.map_or(start, |line| out.len() - line.len()), &latest.row, out);
+        (reads | writes).each_index(|index| {
+            if let Some(offset) = table.cells[index].offset {
+                let kind = usize::from(reads.has_index(index)) + 2 * usize::from(writes.has_index(index));
+                out[row + usize::from(offset)] = b":v^x"[kind];
+            }
+        });
     }
 
     /// For the lines from `start` on, which define the labels before an instruction or after the last.
@@ -192,7 +211,9 @@ impl Rows<'_> {
             table.rule(b'.')
         } else {
             if position > 0 {
-                self.fill(position, false, &mut row);
+                let mut latest = self.latest.borrow_mut();
+                self.occupy(position, &mut latest);
+                row.copy_from_slice(&latest.row);
             }
             row.clone()
         };
@@ -208,8 +229,9 @@ impl Rows<'_> {
         }
     }
 
-    #[inline]
-    fn fill(&self, position: usize, has_marks: bool, row: &mut [u8]) {
+    /// Returns the registers that are read, and those that are written.
+    #[inline(always)]
+    fn occupy(&self, position: usize, latest: &mut Occupancy) -> (RegisterSet, RegisterSet) {
         let (first, last) = match self.routine.part(position) {
             Part::Alone => (position, position),
             _ => (self.routine.leader(position), self.routine.trailer(position)),
@@ -218,23 +240,22 @@ impl Rows<'_> {
         let (reads, writes) =
             (effects[first].reads | effects[last].reads, effects[first].writes | effects[last].writes);
         let occupied = live_after[last] | reads | writes;
-        for group in &self.table.groups {
-            let mut count = 0;
-            for number in occupied.numbers(group.file) {
-                count += 1;
-                group.registers.get(number).inspect(|&&offset| row[offset] = b':');
-            }
-            if count > 0 {
-                let mut digits = itoa::Buffer::new();
-                let digits = digits.format(count).as_bytes();
-                row[group.count_end - digits.len()..group.count_end].copy_from_slice(digits);
-            }
-            if has_marks && !group.registers.is_empty() {
-                reads.numbers(group.file).for_each(|number| row[group.registers[number]] = b'v');
-                for offset in writes.numbers(group.file).map(|number| group.registers[number]) {
-                    row[offset] = if row[offset] == b'v' { b'x' } else { b'^' };
-                }
-            }
+        (occupied ^ latest.registers).each_index(|index| latest.set(self.table, index, occupied.has_index(index)));
+        latest.registers = occupied;
+        (reads, writes)
+    }
+}
+
+impl Occupancy {
+    #[inline(always)]
+    fn set(&mut self, table: &Table, index: usize, is_occupied: bool) {
+        let Cell { group: Some(group), offset } = table.cells[index] else { return };
+        offset.inspect(|&offset| self.row[usize::from(offset)] = if is_occupied { b':' } else { b' ' });
+        let (count, end) = (&mut self.counts[usize::from(group)], table.count_ends[usize::from(group)]);
+        *count = *count + 2 * usize::from(is_occupied) - 1;
+        for (place, unit) in [(end - 3, 100), (end - 2, 10), (end - 1, 1)] {
+            let digit = if *count >= unit { b'0' + (*count / unit % 10) as u8 } else { table.blank[place] };
+            self.row[place] = digit;
         }
     }
 }

@@ -156,9 +156,11 @@ impl Compiler {
         let barriers =
             barriers.iter().filter(|(has, _)| *has).fold(0, |mask, (_, name)| mask | family.field(name).mask());
         self.forms.push(format!(
-            "Form {{ pattern: {}, exceptions: {exceptions}, print: {print}, guards: {guards}, details: {}, barriers: {:#x} }}",
+            "Form {{ pattern: {}, exceptions: {exceptions}, print: {print}, guards: {guards}, details: {}, \
+             is_relative: {}, barriers: {:#x} }}",
             pattern(&form.pattern),
             self.details.len(),
+            form.numbers().iter().any(|number| number.kind == crate::Kind::Target),
             barriers >> 64,
         ));
         Ok(())
