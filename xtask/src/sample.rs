@@ -170,7 +170,16 @@ fn tuning() -> Result<()> {
     let (samples, tests) = (workspace_root().join("samples"), workspace_root().join(TESTS).join("tuning"));
     let (spill, shapes, calls) = (samples.join("spill.cu"), tests.join("shapes.cu"), tests.join("calls.cu"));
     let call_edits = [("*out = 1;", r#"printf("new %f", 1.0);"#), ("(512)", "(128)"), ("careful", "look out")];
-    let builds: [(_, _, _, &[_]); 9] = [
+    let interface = tests.join("interface.cu");
+    let interface_edits = [
+        ("chosen = &first", "chosen = &second"),
+        ("&pair[0]", "&pair[1]"),
+        ("hello", "jello"),
+        ("{twice, next}", "{next, twice}"),
+        ("[100]", "[200]"),
+        ("int unused", "long unused"),
+    ];
+    let builds: [(_, _, _, &[_]); 11] = [
         (&spill, "spill", 90, &[]),
         (&spill, "spill-fixed", 90, &[("(1024, 2)", "(256)")]),
         (&shapes, "shapes", 90, &[]),
@@ -180,6 +189,8 @@ fn tuning() -> Result<()> {
         (&calls, "calls", 90, &[]),
         (&calls, "calls-edited", 90, &call_edits),
         (&calls, "calls-unlinked", 90, &[]),
+        (&interface, "interface", 90, &[]),
+        (&interface, "interface-edited", 90, &interface_edits),
     ];
     let mut figures = String::new();
     for (source, name, sm, edits) in builds {

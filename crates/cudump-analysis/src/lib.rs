@@ -24,6 +24,7 @@ mod section_code;
 mod source_lines;
 mod spills;
 mod stub;
+mod tensor_use;
 mod waits;
 
 pub use catalog::{Catalog, SectionFacts};
@@ -33,6 +34,7 @@ pub use dynamic_shared::{StaticShared, may_reach_shared, may_use_dynamic_shared,
 pub use floats::{FloatUse, computes_with_singles};
 pub use graph::{Block, Graph};
 pub use immediates::Immediate;
+pub use launch::Shapes;
 pub use liveness::{Effects, Liveness};
 pub use loops::Loops;
 pub use nest::{Loop, Nest};
@@ -41,4 +43,5 @@ pub use registers::{RegisterSet, is_callee_saved};
 pub use source_lines::{LineRow, LineTable, SourceLines};
 pub use spills::{LocalAccess, LocalAccesses, may_be_local};
 pub use stub::{Stub, Stubs};
+pub use tensor_use::TensorUse;
 pub use waits::{Waits, awaited_scoreboards};

@@ -74,7 +74,9 @@ impl<'m, 'a> Fitting<'m, 'a> {
         };
         let mut stubs = self.stubs.among(&load.images, is_of_generation, &mut self.damage);
         stubs.retain(|stub| !stub.has_replacement);
-        let mut missing = if by_kernel { self.unmet_registrations(&load.images) } else { BTreeSet::new() };
+        // A kernel of a later generation is like a stub: host code mostly tests for that.
+        let registered = if by_kernel { self.registered(&load.images, gpu).0 } else { Vec::new() };
+        let mut missing = self.missing(&registered, &load.images);
         let mut pruned: BTreeSet<_> = self.module.lost_kernels(gpu.sm).map(String::from).collect();
         // A patch may have given them code since.
         pruned.retain(|name| !load.images.iter().any(|image| self.stubs.is_real_in(image, name, &mut self.damage)));
@@ -94,12 +96,11 @@ impl<'m, 'a> Fitting<'m, 'a> {
         gaps
     }
 
-    /// The kernels that the host registers, and that `loaded` lacks.
-    fn unmet_registrations(&mut self, loaded: &[Image<'a>]) -> BTreeSet<String> {
+    /// The images whose kernels the host registers: those up to the GPU's generation, and those after it.
+    pub fn registered(&self, loaded: &[Image<'a>], gpu: &Gpu) -> (Vec<Image<'a>>, Vec<Image<'a>>) {
         let is_another = |image: &Image<'a>| loaded.iter().all(|loaded| loaded.target != image.target);
         let registered = self.loadable().shown_parts(false).flat_map(Part::registered_images).filter(is_another);
-        let registered: Vec<_> = registered.collect();
-        self.missing(&registered, loaded)
+        registered.partition(|image| Gpu::current_sm(image.target.number) / 10 <= gpu.sm / 10)
     }
 
     /// The kernels of `others` that `loaded` lacks, and that a program can ask for.

@@ -51,6 +51,11 @@ pub fn replaceable(name: &Path) -> Option<PathBuf> {
     (!path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file())).then_some(path)
 }
 
+/// For what is not [`replaceable`]. A device of Windows has no length to cut.
+pub fn write_through(name: &Path, contents: &[u8]) -> io::Result<()> {
+    fs::File::options().write(true).create(true).truncate(!is_device_path(name)).open(name)?.write_all(contents)
+}
+
 /// A pruned or patched file, which is too large to hold in memory.
 pub struct Replacement {
     file: Temporary<NamedTempFile>,

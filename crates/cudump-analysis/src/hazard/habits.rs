@@ -20,7 +20,15 @@ pub fn first_departure(code: &Code<'_>, program: &Program<'_>, timing: &Timing) 
                 step.raised() == 0 || (counted != 0 && step.raised() & counted == 0 && !is_awaited(program, position));
             is_missed.then_some(Habit::CountedGroup)
         } else if class.completes {
-            (!step.drains() && !is_awaited(program, position)).then_some(Habit::Awaited)
+            // Of two fences in a row, the wait for the second serves both.
+            let is_repeated = position + 1 < program.steps.len()
+                && is(code, position, Operation::FENCE)
+                && code.instruction(position).zip(code.instruction(position + 1)).is_some_and(|(this, next)| {
+                    next.operation() == Operation::FENCE
+                        && next.guard().is_none()
+                        && next.modifiers().eq(this.modifiers())
+                });
+            (!step.drains() && !is_repeated && !is_awaited(program, position)).then_some(Habit::Awaited)
         } else if step.jump.is_some() || step.counted_wait.is_some() {
             let least = timing.least_stall(step.class);
             (step.cycles() < least).then_some(Habit::Stall(least))

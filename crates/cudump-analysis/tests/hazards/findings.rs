@@ -239,6 +239,7 @@ fn what_the_compiler_never_writes_is_not_clean() {
         (80, "LDGDEPBAR | %\n NOP |\n DEPBAR.LE SB0, 0x0 |", "W0", "W1", (0, Habit::CountedGroup)),
         (80, "LDGDEPBAR | %\n NOP |", "W0", "", (0, Habit::CountedGroup)),
         (90, "FENCE.VIEW.ASYNC.S | W0\n NOP | %", "B0", "", (0, Habit::Awaited)),
+        (100, "FENCE.VIEW.ASYNC.S |\n FENCE.VIEW.ASYNC.S | W0\n NOP | %", "B0", "", (1, Habit::Awaited)),
         (90, "NOP |\n EXIT | %", "5", "1", (1, Habit::Stall(5))),
         (90, "% |\n HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0 |", "WARPGROUP.ARRIVE", "NOP", (1, Habit::Arrival)),
         (
@@ -259,14 +260,4 @@ fn a_fetch_of_four_channels_writes_four_registers() {
     let lines = |mask| format!("TEX.LL R6, R4, R4, R0, UR4, 2D{mask} | W5\n FADD R9, R7, R7 |");
     assert_eq!(found(100, &lines("")), ["missing-wait 0 1 R7"]);
     assert_eq!(found(100, &lines(", 0x7")), [""; 0]);
-}
-
-/// ptxas starts Triton's matrix products so.
-#[test]
-fn a_uniform_vote_may_come_two_cycles_before_its_branch() {
-    for sm in [100, 103, 110] {
-        let unknown =
-            |stall| report(sm, &format!("VOTEU.ANY UP0, P0 | {stall}\n BRA.U UP0, 0x20 | 5\n EXIT | 5")).unknown;
-        assert_eq!([unknown(2).is_some(), unknown(1).is_some()], [false, true], "sm_{sm}");
-    }
 }

@@ -49,7 +49,8 @@ impl Columns {
     /// Where the lines are taken to end, if the longest directive is so long. NVIDIA's tool adds to the longest raw line
     /// what aligning adds to the instructions or takes from them, and counts a word twice.
     pub fn margin(&self, longest_directive: usize) -> usize {
-        self.raw_end.max(longest_directive) + self.end - self.raw_end + if self.has_words { 2 * WORD_WIDTH } else { 0 }
+        let words = if self.has_words { 2 * WORD_WIDTH } else { 0 };
+        (self.raw_end + words).max(longest_directive) + self.end - self.raw_end
     }
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::alignment::ChangeKind;
 use super::hunks::Hunk;
 use super::pairing::Pair;
+use super::ptx::PtxKernel;
 use super::variables::ChangedVariable;
 use crate::kernel::KernelSummary;
 use crate::kernels::Offender;
@@ -28,6 +29,8 @@ pub struct Diff {
     pub changed: Vec<Change>,
     /// The variables that start with other values. They are not compared if a pattern picks kernels.
     pub changed_variables: Vec<ChangedVariable>,
+    /// The kernels that have only PTX, where that came, went or changed.
+    pub changed_ptx: Vec<PtxKernel>,
     /// One for each gate that a function fails.
     pub regressions: Vec<Offender>,
     /// The times, if both inputs are profiles.

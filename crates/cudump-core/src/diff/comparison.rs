@@ -11,6 +11,7 @@ use super::answer::{Change, Diff, TargetTotals};
 use super::hunks::{self, Hunk, Listed};
 use super::options::Options;
 use super::pairing::{self, Leeway, Pair};
+use super::ptx::{self, PtxKernel};
 use super::survey::{self, Found};
 use super::variables::{self, ChangedVariable};
 use crate::inputs::{Image, Input};
@@ -29,6 +30,7 @@ pub struct Comparison<'a> {
     images: &'a [Vec<(Site, Image<'a>)>; 2],
     found: [Vec<Found<'a>>; 2],
     changed_variables: Vec<ChangedVariable>,
+    changed_ptx: Vec<PtxKernel>,
 }
 
 /// A function in its open cubin.
@@ -48,6 +50,7 @@ impl Comparison<'_> {
             removed: self.summaries(0, &removed),
             added: self.summaries(1, &added),
             changed_variables: self.changed_variables.clone(),
+            changed_ptx: self.changed_ptx.clone(),
             ..Diff::default()
         };
         pairs.retain(|pair| {
@@ -59,7 +62,8 @@ impl Comparison<'_> {
             Ok(())
         };
         self.each_pair(pairs, |pair, sides| self.change(pair, sides, with_hunks), keep).expect("nothing is written");
-        diff.same = diff.added.len() + diff.removed.len() + diff.changed.len() + diff.changed_variables.len() == 0;
+        let others = diff.changed_variables.len() + diff.changed_ptx.len();
+        diff.same = diff.added.len() + diff.removed.len() + diff.changed.len() + others == 0;
         diff.targets = self.totals(&diff);
         let changed = diff.changed.iter().map(|change| (Some(&change.old), Some(&change.new)));
         let (added, removed) =
@@ -71,6 +75,12 @@ impl Comparison<'_> {
         }
         if !self.options.fail_on.is_empty() && diff.removed.len() == old.len() && diff.regressions.is_empty() {
             self.searches[1].fail(Fault::no_match("no kernel is in both builds, so the gate has nothing to compare"));
+        }
+        if let Some(PtxKernel { name, site }) = diff.changed_ptx.first().filter(|_| !self.options.fail_on.is_empty()) {
+            let name = name.short();
+            let cause =
+                format_args!("{name} has only PTX, which differs, so the gate cannot judge it; pick others with -k");
+            self.searches[1].fail(site.locate(Fault::no_match(cause)));
         }
         diff
     }
@@ -106,7 +116,12 @@ impl Comparison<'_> {
             )
         };
         let [before, after] = [0, 1].map(|side| &self.found[side][pair[side]]);
-        let has_other_resources = resources(&old) != resources(&new) || has_other_launch(before, after);
+        let has_other_resources = resources(&old) != resources(&new)
+            || (!self.leeway.name && old.parameters != new.parameters)
+            || before.facts.shapes != after.facts.shapes
+            // No instruction shows the entries of a table that is read by index, such as one of functions.
+            || (before.facts.code == after.facts.code && before.facts.constants != after.facts.constants)
+            || has_other_launch(before, after);
         if !has_other_resources && before.facts.listing == after.facts.listing {
             return None;
         }
@@ -213,23 +228,25 @@ pub fn with_comparison<T>(
     progress: &Progress,
     work: impl FnOnce(&Comparison<'_>) -> T,
 ) -> (T, Vec<Fault>) {
-    let search = Search::new(&options.query, Wanted::Functions, progress);
     let new_query = options.new_query();
+    let is_whole = options.query.patterns.is_empty() && new_query.is_none();
+    let search = Search::new(&options.query, if is_whole { Wanted::Everything } else { Wanted::Functions }, progress);
     let new_search = new_query.as_ref().map(|query| Search::new(query, Wanted::Functions, progress));
     let searches = [&search, new_search.as_ref().unwrap_or(&search)];
     let files = [0, 1].map(|side| Vec::from_iter(searches[side].files(std::slice::from_ref(inputs[side]))));
     let images = [0, 1].map(|side| searches[side].all_images(&files[side]));
     let [old, new] = survey::of_both(searches, inputs.map(Input::path), &images);
-    let is_whole = options.query.patterns.is_empty() && new_query.is_none();
     let changed_variables = if is_whole { variables::changed([&old.variables, &new.variables]) } else { Vec::new() };
     let mut found = [old.functions, new.functions];
+    let changed_ptx = if new_query.is_none() { ptx::changed(&search, &files, &found) } else { Vec::new() };
     let leeway = if new_query.is_some() { Leeway::of(searches, &mut found, options) } else { Ok(Leeway::default()) };
     let leeway = leeway.unwrap_or_else(|fault| {
         search.fail(fault);
         found = Default::default();
         Leeway::default()
     });
-    let result = work(&Comparison { searches, leeway, options, images: &images, found, changed_variables });
+    let result =
+        work(&Comparison { searches, leeway, options, images: &images, found, changed_variables, changed_ptx });
     let faults = IndexSet::<Fault>::from_iter(new_search.into_iter().chain([search]).rev().flat_map(Search::finish));
     (result, Vec::from_iter(faults))
 }

@@ -9,6 +9,7 @@ mod hunks;
 mod options;
 mod pairing;
 mod profiles;
+mod ptx;
 mod regression;
 mod survey;
 mod variables;
@@ -21,6 +22,7 @@ pub use hunks::{Hunk, HunkLine, Side};
 pub use options::Options;
 #[doc(hidden)]
 pub use profiles::Timing;
+pub use ptx::PtxKernel;
 pub use regression::Regression;
 pub use variables::ChangedVariable;
 

@@ -91,7 +91,8 @@ impl Regression {
                 .then(|| "no longer uses tensor cores".into()),
             Self::NewStub => (new.stub && !old.stub).then(|| "is now a stub".into()),
             Self::Removed => {
-                let has_other_signature = old.name.brief == new.name.brief && old.name.id != new.name.id;
+                let has_other_signature = old.name.brief == new.name.brief
+                    && (old.name.id != new.name.id || old.parameters != new.parameters);
                 (old.kernel && has_other_signature).then(|| "has other parameters".into())
             }
         })

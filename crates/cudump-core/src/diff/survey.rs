@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use cudump_analysis::Shapes;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -39,6 +40,9 @@ pub struct Facts {
     /// Hashes of its code alone, and of all that its listing is made from.
     pub code: u128,
     pub listing: u128,
+    /// A hash of the constants that the compiler made for it.
+    pub constants: u128,
+    pub shapes: Shapes,
 }
 
 type Contents = (Vec<Facts>, Vec<Variable>);
@@ -87,7 +91,10 @@ fn contents(unit: &Unit<'_>) -> Contents {
         let (section, name) = (function.section, function.name.clone());
         let code = xxh3_128(cubin.section_data(section).unwrap_or_default());
         let (code_size, listing) = (cubin.sections()[section].size, digest::of_function(unit, section, (shared, code)));
-        Facts { name, section, is_kernel: function.is_kernel, code_size, code, listing }
+        let facts = &unit.catalog.sections[section];
+        let constants = xxh3_128(facts.own_constants.and_then(|own| cubin.section_data(own).ok()).unwrap_or_default());
+        let shapes = facts.launch.shapes();
+        Facts { name, section, is_kernel: function.is_kernel, code_size, code, listing, constants, shapes }
     });
     (functions.collect(), variables::of(unit))
 }

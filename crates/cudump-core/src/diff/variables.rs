@@ -1,14 +1,16 @@
 //! The initial values of `__constant__` and `__device__` variables, which change results without changing code.
 
+use std::hash::Hash;
+
 use cudump_binary::SymbolKind;
 use indexmap::IndexMap;
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::kernel::{Site, Unit};
 use crate::names;
 
-/// A `__constant__` or `__device__` variable whose initial value differs.
+/// A `__constant__` or `__device__` variable whose size or initial value differs.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -25,7 +27,7 @@ pub struct ChangedVariable {
 #[derive(Clone)]
 pub struct Variable {
     mangled: String,
-    /// A hash, which leaves out the zeros at the end, as a section without bytes does.
+    /// A hash of its size, its bytes and the addresses in it. Zeros at the end are left out, as in a section without bytes.
     value: u128,
 }
 
@@ -48,8 +50,20 @@ pub fn of(unit: &Unit<'_>) -> Vec<Variable> {
             let rest = bytes.get(symbol.value as usize..).unwrap_or_default();
             let value = &rest[..rest.len().min(symbol.size as usize).min(room)];
             room -= value.len();
-            let value = xxh3_128(&value[..value.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
-            variables.push(Variable { mangled: String::from_utf8_lossy(symbol.name()).into(), value });
+            let mut hasher = Xxh3Default::new();
+            (symbol.size, &value[..value.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)])
+                .hash(&mut hasher);
+            for relocation in
+                catalog.sections[home].relocations_in(symbol.value..symbol.value.saturating_add(value.len() as u64))
+            {
+                let target = catalog.symbols.get(relocation.symbol as usize);
+                let text = target.map(|target| unit.string_of(target).unwrap_or(target.name()));
+                let text = String::from_utf8_lossy(text.unwrap_or_default());
+                (relocation.offset - symbol.value, relocation.addend.unwrap_or(0), names::without_hashes(&text))
+                    .hash(&mut hasher);
+            }
+            variables
+                .push(Variable { mangled: String::from_utf8_lossy(symbol.name()).into(), value: hasher.digest128() });
         }
     }
     variables
@@ -57,16 +71,17 @@ pub fn of(unit: &Unit<'_>) -> Vec<Variable> {
 
 /// Several source files may each have a variable of one name, so a value must have gone and another come.
 pub fn changed(sides: [&[(&Site, Variable)]; 2]) -> Vec<ChangedVariable> {
-    let mut by_name = IndexMap::<_, [IndexMap<u128, _>; 2], foldhash::fast::RandomState>::default();
-    for (side, variables) in sides.into_iter().enumerate() {
+    let mut by_name = IndexMap::<_, IndexMap<u128, (isize, _)>, foldhash::fast::RandomState>::default();
+    for (variables, step) in sides.into_iter().zip([-1, 1]) {
         for (site, variable) in variables {
             let values = by_name.entry((names::without_hashes(&variable.mangled), site.architecture)).or_default();
-            values[side].entry(variable.value).or_insert((*site, variable));
+            let surplus = values.get(&variable.value).map_or(0, |counted| counted.0) + step;
+            values.insert(variable.value, (surplus, (*site, variable)));
         }
     }
-    let changed = by_name.into_values().filter_map(|[old, new]| {
-        old.keys().find(|&value| !new.contains_key(value))?;
-        let (_, &(site, Variable { mangled, .. })) = new.iter().find(|(value, _)| !old.contains_key(*value))?;
+    let changed = by_name.into_values().filter_map(|values| {
+        values.values().find(|(surplus, _)| *surplus < 0)?;
+        let &(_, (site, Variable { mangled, .. })) = values.values().find(|(surplus, _)| *surplus > 0)?;
         Some(ChangedVariable { name: names::demangle(mangled).into(), mangled: mangled.clone(), site: site.clone() })
     });
     changed.collect()

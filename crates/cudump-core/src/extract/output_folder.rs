@@ -36,7 +36,7 @@ impl OutputFolder {
 
     /// The folder may lie in one that is being read.
     pub fn has_written(&self, file: &Path) -> bool {
-        file.canonicalize().is_ok_and(|file| self.written.contains(&file))
+        real_path(file).is_ok_and(|file| self.written.contains(&file))
     }
 
     /// `stem` may be any text, and `ending` is a safe one. Returns the path that the file got.
@@ -47,7 +47,7 @@ impl OutputFolder {
         contents: &[u8],
         like: Option<&Permissions>,
     ) -> Result<PathBuf, Fault> {
-        let made = fs::create_dir_all(&self.path).and_then(|()| self.path.canonicalize());
+        let made = fs::create_dir_all(&self.path).and_then(|()| real_path(&self.path));
         let folder =
             made.map_err(|error| Fault::io(format_args!("cannot make the folder {}: {error}", self.path.display())))?;
         let name = self.take(&safe_stem(stem), ending, &folder, contents);
@@ -84,6 +84,11 @@ impl OutputFolder {
             }
         }
     }
+}
+
+/// On Windows, not every file system can resolve a path.
+fn real_path(path: &Path) -> std::io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path))
 }
 
 fn safe_stem(text: &str) -> String {

@@ -119,6 +119,7 @@ fn is_cpio(bytes: &[u8]) -> bool {
 
 /// Files on disk and in plain tars have no checksum, so only the name tells that the first bytes are damaged or cut.
 fn is_not_as_named(bytes: &[u8], name: &str) -> bool {
+    const LFS_POINTER: &[u8] = b"version https://git-lfs";
     // macOS keeps a file's attributes under a like name, and WebAssembly libraries end in `.so`.
     if bytes.starts_with(b"\0\x05\x16\x07") || bytes.starts_with(b"\0asm") {
         return false;
@@ -131,15 +132,15 @@ fn is_not_as_named(bytes: &[u8], name: &str) -> bool {
         return true;
     }
     if name.ends_with(".ptx") {
-        return [".target sm_", ".entry "].iter().all(|word| memmem::find(bytes, word.as_bytes()).is_some());
+        let has_code = [".target sm_", ".entry "].iter().all(|word| memmem::find(bytes, word.as_bytes()).is_some());
+        return has_code || bytes.is_empty() || bytes.starts_with(LFS_POINTER);
     }
     let is_empty_tar =
         || name.ends_with(".tar") && bytes.len() <= EMPTY_TAR_SIZE && bytes.iter().all(|&byte| byte == 0);
     // A text of such a name is a linker script, or a link from a system that has none.
     let is_text = || !bytes.iter().take(HEAD_SIZE).any(|&byte| byte == 0);
     let is_cut_in_magic = [&b"\x7fELF"[..], b"PK\x03\x04", b"MZ"].iter().any(|magic| magic.starts_with(bytes));
-    promises_code(name)
-        && (bytes.starts_with(b"version https://git-lfs") || is_cut_in_magic || !is_text() && !is_empty_tar())
+    promises_code(name) && (bytes.starts_with(LFS_POINTER) || is_cut_in_magic || !is_text() && !is_empty_tar())
 }
 
 /// Whether a file of this name should be a library, device code or a package.

@@ -27,6 +27,8 @@ pub enum Wanted {
     Kernels,
     /// Device functions too.
     Functions,
+    /// Those, and the cubins that have only variables.
+    Everything,
     Ptx,
 }
 
@@ -172,10 +174,10 @@ impl<'a> Search<'a> {
             if !self.query.relocatable && wanted.iter().any(has_run) {
                 wanted.retain(|function| has_run(function) || !is_kernel(function.1));
             }
-            if wanted.is_empty() {
+            let set = InstructionSet::for_sm(image.target.number);
+            if wanted.is_empty() && (self.wanted != Wanted::Everything || set.is_none()) {
                 return Ok(None);
             }
-            let set = InstructionSet::for_sm(image.target.number);
             let set = set.ok_or_else(|| within(Fault::cannot_disassemble(image.target)))?;
             let mut resources = cubin.resources().map_err(within)?.functions;
             let functions = wanted.into_iter().map(|(index, section, name)| Function {
@@ -198,12 +200,17 @@ impl<'a> Search<'a> {
         if let Some(known) = self.seen().names.get(symbol) {
             return known.clone();
         }
+        let name = self.wanted_name(symbol);
+        self.seen().names.entry(symbol.into()).or_insert(name).clone()
+    }
+
+    /// The same, for a function that is not to count as found.
+    pub fn wanted_name(&self, symbol: &[u8]) -> Option<Arc<FunctionName>> {
         let mangled = String::from_utf8_lossy(symbol);
         let Query { patterns, symbols, .. } = self.query;
         let is_taken = (symbols.is_empty() || symbols.contains(&*mangled))
             && (patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&mangled)));
-        let name = is_taken.then(|| Arc::new(FunctionName::new(&mangled)));
-        self.seen().names.entry(symbol.into()).or_insert(name).clone()
+        is_taken.then(|| Arc::new(FunctionName::new(&mangled)))
     }
 
     pub fn fail(&self, fault: Fault) {

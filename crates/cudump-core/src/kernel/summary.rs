@@ -53,6 +53,9 @@ pub struct KernelSummary {
     pub required_block_size: Option<u32>,
     /// The blocks in a cluster, if it was compiled for one size.
     pub cluster_size: Option<u32>,
+    /// The offset and size of each.
+    #[serde(skip)]
+    pub(crate) parameters: BTreeSet<(u32, u32)>,
     /// Of its machine code.
     pub code_size: u64,
     /// Without the padding at the end.
@@ -151,6 +154,7 @@ impl KernelSummary {
             max_block_size: launch.max_threads,
             required_block_size: launch.required_threads,
             cluster_size: launch.cluster_size,
+            parameters: launch.parameters.iter().map(|parameter| (parameter.offset, parameter.size)).collect(),
             code_size: cubin.sections()[section].size,
             instructions,
             spills: Traffic::of(local.all.iter().filter(|access| access.address < body_end).filter(is_local_spill)),

@@ -84,6 +84,8 @@ impl Folder {
             let path = self.root.join(&entry.below_root);
             // Windows neither replaces nor removes a file that is read-only, or that a program has loaded.
             if cfg!(windows) {
+                let is_read_only = entry.metadata.permissions().readonly();
+                entry.named(if is_read_only { Err(io::Error::other("it is read-only")) } else { Ok(()) })?;
                 drop(entry.named(fs::File::options().write(true).open(&path))?);
             }
             let Change::Replaced(staged) = change else {

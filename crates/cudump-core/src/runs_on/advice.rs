@@ -34,6 +34,8 @@ pub struct Wants {
     older_drivers: BTreeSet<String>,
     is_pruned: bool,
     needs_link: bool,
+    /// The GPUs whose target was built, and still lacks kernels.
+    guarded: BTreeSet<u32>,
     vendors: OtherReleases,
     packages: OtherReleases,
     rebuild: Rebuild,
@@ -81,6 +83,7 @@ impl Wants {
             }
             Remedy::Unpruned => self.is_pruned = true,
             Remedy::Link => self.needs_link |= subject.vendor.is_none(),
+            Remedy::Build(built) if built.has_guards && built.is_for(gpu) => _ = self.guarded.insert(gpu.sm),
             Remedy::Build(built) => {
                 if let Some(vendor) = subject.vendor {
                     return self.vendors.add(&vendor.name, gpu, built.toolkit);
@@ -111,7 +114,11 @@ impl Wants {
         }
         self.older_drivers.into_iter().for_each(|message| add("driver", message));
         if self.is_pruned {
-            add("unpruned", "use the file from before pruning, or prune that with `cudump prune --gpu`".into());
+            add("unpruned", "try the file from before pruning; `cudump prune --gpu` keeps what runs there".into());
+        }
+        for sm in self.guarded {
+            let cause = format!("it is built for sm_{sm} already, so the source leaves these kernels out");
+            add("source", format!("{cause}: see its tests of __CUDA_ARCH__, or pass --allow if they are not launched"));
         }
         if self.needs_link {
             add("link", "link the code for the device, and ask about the linked file".into());

@@ -170,7 +170,7 @@ pub struct StubFinding {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Advice {
-    /// `driver`, `other_release`, `other_package`, `unpruned` or `link`.
+    /// `driver`, `other_release`, `other_package`, `unpruned`, `link` or `source`.
     pub kind: &'static str,
     /// What to do.
     pub message: String,
@@ -225,6 +225,8 @@ pub enum StubBehavior {
     Reports,
     /// It stops the launch with an error.
     Traps,
+    /// The host registers the kernel, but the image has nothing of it.
+    Missing,
 }
 
 impl From<Stub> for StubBehavior {

@@ -49,6 +49,11 @@ impl Built {
         let toolkit = module.contents().ok().and_then(|contents| contents.toolkit);
         Self { cubins, ptx, toolkit, variant, has_guards: is_special }
     }
+
+    /// Whether it has the very target that would be advised.
+    pub fn is_for(&self, gpu: &Gpu) -> bool {
+        self.cubins.contains(&Target { number: gpu.sm, variant: self.variant })
+    }
 }
 
 impl Rebuild {

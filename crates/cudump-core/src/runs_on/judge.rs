@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cudump_binary::{Fault, Variant};
 
 use super::advice::Remedy;
-use super::answer::{Finding, KernelName, StubFinding};
+use super::answer::{Finding, KernelName, StubBehavior, StubFinding};
 use super::fix::Built;
 use super::options::Options;
 use super::reasons;
@@ -178,6 +178,7 @@ impl<'a> Judge<'_, 'a> {
         // The machine code of NVIDIA's libraries is never decoded.
         if options.deep && vendor.is_none() && load.verdict <= Verdict::Jit && !self.is_file_allowed() {
             judged.stubs = self.all_stubs(&load);
+            judged.stubs.extend(self.later_kernels(&load, gpu));
         }
         Judgement::Judged(Box::new(judged))
     }
@@ -321,6 +322,21 @@ impl<'a> Judge<'_, 'a> {
             target: stub.image.target_name(),
             does: stub.does.into(),
             real_for: stub.real_in.iter().map(Image::target_name).collect(),
+        });
+        findings.collect()
+    }
+
+    /// Those that the host registers, and that only a later generation has.
+    fn later_kernels(&mut self, load: &Load<'a>, gpu: &Gpu) -> Vec<StubFinding> {
+        let later = self.fitting.registered(&load.images, gpu).1;
+        let missing = self.fitting.missing(&later, &load.images);
+        let findings = missing.iter().filter(|name| !is_excused(self.options, name)).map(|name| StubFinding {
+            file: self.file_name.into(),
+            module: self.module.number,
+            kernel: KernelName::new(name),
+            target: reasons::names(load.images.iter().cloned()).join(", "),
+            does: StubBehavior::Missing,
+            real_for: reasons::names(later.iter().cloned()),
         });
         findings.collect()
     }

@@ -1,6 +1,5 @@
 //! Saves a command's one result.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use cudump_core::outcome::{Outcome, Stop};
@@ -19,7 +18,7 @@ pub fn save(path: &Path, inputs: &[PathBuf], contents: &[u8], ui: &mut Ui) -> Ou
     }
     let written = match replacement::replaceable(path) {
         Some(file) => replacement::save(&file, contents, None),
-        None => fs::write(path, contents),
+        None => replacement::write_through(path, contents),
     };
     written.map_err(|error| Stop::fatal(format_args!("cannot write {}: {error}", path.display())))
 }

@@ -216,9 +216,7 @@ fn the_shipping_commands_read_it_too() {
     let input = &json("info --json input")["inputs"][0];
     assert!(input["kernels"] == 1 && input["linked"]["fatbins"] == 1 && input["in_data"]["fatbins"] == 0, "{input}");
     assert_eq!(json("size --json input")["total"]["stored"], program.len());
-    assert_eq!(json("runs-on --json --gpu 2.1 --no-jit input")["runs"], true);
-    let tesla = folder.run("runs-on --gpu 1.3 --no-jit input");
-    assert!(tesla.status == 1 && tesla.stdout.contains("not in the sm_10 code"), "{tesla:?}");
+    assert_eq!(json("runs-on --json --gpu 1.3,2.1 --no-jit input")["runs"], true);
     folder.run("extract input").success();
     assert_eq!(folder.new_files()["input.1.sm_10.cubin"], SMALL.as_bytes());
 }

@@ -78,7 +78,8 @@ impl Folder {
     pub fn finish(&self, command: &mut Command) -> Run {
         let output = command.output().unwrap();
         let prefix = format!("{}{}", self.0.path().canonicalize().unwrap().display(), std::path::MAIN_SEPARATOR);
-        let text = |bytes| String::from_utf8_lossy(bytes).replace(&prefix, "");
+        let text =
+            |bytes| String::from_utf8_lossy(bytes).replace(&prefix, "").replace(prefix.trim_start_matches(r"\\?\"), "");
         Run { status: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
 

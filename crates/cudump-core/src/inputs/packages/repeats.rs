@@ -54,16 +54,23 @@ impl Unpacker<'_> {
         repeats: &mut Repeats,
         depth: usize,
     ) -> Result<(), Dropped> {
+        let (name, size, spooled) = (normalized(&entry.name), entry.size, self.spooled_members.get());
+        let replaces = || {
+            let cause = "this replaces an earlier member of a compressed tar; unpack that, and give the folder";
+            self.fault(&member_of(package, &name, size), Fault::unsupported(cause))
+        };
         if entry.kind != Kind::File {
+            let is_itself = matches!(&entry.kind, Kind::HardLink(target) if normalized(target) == name);
+            if !is_itself && repeats.taken.contains_key(&name) {
+                replaces()?;
+            }
             return self.tar_member(package, entry, depth);
         }
-        let (name, size, spooled) = (normalized(&entry.name), entry.size, self.spooled_members.get());
         let mut contents = CrcReader::new(entry.contents);
         self.tar_member(package, Entry { contents: &mut contents, ..entry }, depth)?;
         let fingerprint = (size, contents.crc().sum());
         if repeats.taken.get(&name).is_some_and(|&earlier| earlier != fingerprint) {
-            let cause = "this replaces an earlier member of a compressed tar; unpack that, and give the folder";
-            self.fault(&member_of(package, &name, size), Fault::unsupported(cause))?;
+            replaces()?;
         }
         if self.spooled_members.get() > spooled {
             repeats.taken.insert(name, fingerprint);

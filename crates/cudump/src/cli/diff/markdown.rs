@@ -82,6 +82,8 @@ impl Comment {
         }
         let variables = diff.changed_variables.iter().map(|one| vec![code(&one.name), one.site.target.clone()]);
         comment.table("Other initial values", &["variable", "target"], variables, top);
+        let ptx = diff.changed_ptx.iter().map(|kernel| vec![named(&kernel.name), kernel.site.target.clone()]);
+        comment.table("Only PTX, which differs", &["kernel", "target"], ptx, top);
         comment
     }
 

@@ -81,6 +81,7 @@ impl Page {
             "changed": Vec::from_iter(changes.iter().enumerate().map(change)),
             "added": Vec::from_iter(diff.added.iter().map(kernel)),
             "removed": Vec::from_iter(diff.removed.iter().map(kernel)),
+            "ptx": Vec::from_iter(diff.changed_ptx.iter().map(|one| (one.name.short(), &one.site.target))),
             "variables": Vec::from_iter(diff.changed_variables.iter().map(|one| [&one.name, &one.site.target])),
         });
         Self { paths, index, parts }

@@ -69,6 +69,11 @@ pub fn write_summary(
     let mut table = Table::new([Name(""), Name("")]).indented(2);
     variables.iter().take(top).for_each(|(name, targets)| table.row([Cell::styled(NAME, name), list(targets).into()]));
     section("other initial values", &table, variables.len(), top, out, screen)?;
+    let mut table = Table::new([Name(""), Name("")]).indented(2);
+    for kernel in diff.changed_ptx.iter().take(top) {
+        table.row([Cell::styled(NAME, kernel.name.short()), kernel.site.target.clone().into()]);
+    }
+    section("only PTX, which differs", &table, diff.changed_ptx.len(), top, out, screen)?;
     if !diff.changed.is_empty() {
         let changed = figures::by_weight(&diff.changed);
         section(

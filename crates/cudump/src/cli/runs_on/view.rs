@@ -310,6 +310,7 @@ fn describe(stub: StubBehavior) -> &'static str {
     match stub {
         StubBehavior::Returns => "does nothing",
         StubBehavior::Reports => "only prints or asserts",
-        StubBehavior::Traps => "only traps",
+        StubBehavior::Traps => "traps",
+        StubBehavior::Missing => "is missing",
     }
 }

@@ -88,7 +88,9 @@ fn a_tar_that_is_cut_or_wiped_between_members() {
 #[test]
 fn a_file_that_is_not_what_its_name_says() {
     let (wiped, pointer) = (patched(failing(), 0, &[0; 4]), b"version https://git-lfs.github.com/spec/v1\n");
-    for (name, bytes) in [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P")] {
+    for (name, bytes) in
+        [("k.so.1", &wiped[..]), ("k.so", pointer), ("k.cubin", b"\x7fE"), ("k.fatbin", b"P"), ("k.ptx", pointer)]
+    {
         beside_a_fitting_library(&[(name, bytes)]).error(&[name, "not what its name says"]);
         run("info", &tar(&[(name, bytes)])).error(&[name, "not what its name says"]);
     }
@@ -122,6 +124,12 @@ fn a_member_that_a_later_one_replaces_does_not_count() {
     run("runs-on --gpu a100", &gzip(&updated)).error(&["k.so: this replaces an earlier member"]);
     let repeated = tar(&[("k.so", &good), ("a.txt", b"old"), ("k.so", &good), ("a.txt", b"new")]);
     run("runs-on --gpu a100", &gzip(&repeated)).success();
+
+    let (mut header, mut link) = (tar::Header::new_gnu(), tar::Builder::new(tar(&[("k.so", &good)])));
+    header.set_entry_type(tar::EntryType::Symlink);
+    header.set_size(0);
+    link.append_link(&mut header, "k.so", "other.so").unwrap();
+    run("runs-on --gpu a100", &gzip(&link.into_inner().unwrap())).error(&["k.so: this replaces an earlier member"]);
 }
 
 #[test]

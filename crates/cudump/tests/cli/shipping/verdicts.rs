@@ -242,9 +242,9 @@ fn registering(names: &str, entries: &[Entry]) -> Vec<u8> {
 
 #[test]
 fn a_kernel_that_the_host_registers_must_be_in_the_image() {
-    let (few, all) = (entry("sm_80", &["plain"]), entry("sm_90", &["plain", "special"]));
+    let (few, all) = (entry("sm_80", &["plain"]), entry("sm_89", &["plain", "special"]));
     let file = registering("plain special", &[few.clone(), all.clone()]);
-    assert_eq!([verdict("--gpu a100", &file), verdict("--gpu h100", &file)], ["fails missing_kernel", "native"]);
+    assert_eq!([verdict("--gpu a100", &file), verdict("--gpu 4090", &file)], ["fails missing_kernel", "native"]);
     assert_eq!(column(&document("--gpu a100", &file)["gpus"][0]["findings"][0]["kernels"], "name"), json!(["special"]));
     assert_eq!(verdict("--gpu a100 --allow special", &file), "native");
     assert_eq!(
@@ -258,10 +258,55 @@ fn a_kernel_that_the_host_registers_must_be_in_the_image() {
 }
 
 #[test]
+fn a_kernel_of_a_later_generation_is_a_warning() {
+    let file = registering("plain special", &[entry("sm_75", &["plain"]), entry("sm_80", &["plain", "special"])]);
+    assert_eq!(verdict("--gpu t4", &file), "native");
+    let stubs = &document("--gpu t4 --deep", &file)["gpus"][0]["stubs"];
+    assert_eq!([column(stubs, "name"), column(stubs, "does")], [json!(["special"]), json!(["missing"])]);
+}
+
+#[test]
+fn a_target_that_is_there_is_not_advised() {
+    let file = build::fatbin(&[with_code("sm_80", &[("k", &STORE)]), with_code("sm_86", &[("k", &NOP)])]);
+    let answer = document("--gpu 3090", &file);
+    assert_eq!((column(&answer["advice"], "kind"), &answer["fix"]), (json!(["source"]), &json!(null)));
+}
+
+#[test]
+fn a_stub_beside_a_real_instance_of_its_template_is_not_launched() {
+    let image = |target, large: &[u8]| with_code(target, &[("_Z4gemmILi64EEvv", &STORE), ("_Z4gemmILi256EEvv", large)]);
+    assert_eq!(verdict("--gpu 3090", &build::fatbin(&[image("sm_80", &STORE), image("sm_86", &NOP)])), "native");
+    let special = build::fatbin(&[image("sm_100a", &STORE), image("sm_100", &NOP)]);
+    assert_eq!(verdict("--gpu b300", &special), "fails stub");
+}
+
+#[test]
+fn a_trap_in_place_of_tensor_cores_is_a_stub() {
+    let assembled = |text: &str| {
+        let folder = Folder::with_input(format!("{text}\nSTG.E desc[UR4][R2.64], R5\nEXIT\n").as_bytes());
+        folder.run("asm --raw --arch 100 input -o code").success();
+        folder.new_files().remove("code").unwrap()
+    };
+    let with = |real: &str, fallback: &str| {
+        let image = |target, text| with_code(target, &[("gemm", &assembled(text))]);
+        build::fatbin(&[image("sm_100", fallback), image("sm_100a", real)])
+    };
+    let (product, trap) = ("HMMA.16816.F32 R4, R8, R12, R4", "@P0 BPT.TRAP 0x1");
+    assert_eq!(verdict("--gpu b300", &with(product, "NOP")), "native");
+    assert_eq!(verdict("--gpu b300", &with("NOP", trap)), "native");
+    assert_eq!(verdict("--gpu b300", &with(product, trap)), "fails stub");
+
+    let folder = Folder::with_input(&with(product, trap));
+    let pruned = folder.run("prune input --drop sm_100a -o output --json").document();
+    assert_eq!(pruned["gpus"][0]["loss"]["stubs"], json!(["gemm"]));
+    assert_eq!(verdict("--gpu b200", &folder.new_files()["output"]), "fails pruned_kernel");
+}
+
+#[test]
 fn instances_whose_arguments_depend_on_the_target_are_not_missed() {
-    let [ampere, hopper, launched] = ["_Z4sortILi800EEvv", "_Z4sortILi900EEvv", "_Z4sortILi0EEvv"];
+    let [ampere, ada, launched] = ["_Z4sortILi800EEvv", "_Z4sortILi890EEvv", "_Z4sortILi0EEvv"];
     let with = |kernels: &[&str]| {
-        registering(&format!("{launched} {hopper}"), &[entry("sm_80", kernels), entry("sm_90", &[launched, hopper])])
+        registering(&format!("{launched} {ada}"), &[entry("sm_80", kernels), entry("sm_89", &[launched, ada])])
     };
     assert_eq!(verdict("--gpu a100", &with(&[launched, ampere])), "native");
     assert_eq!(verdict("--gpu a100", &with(&[launched])), "fails missing_kernel");

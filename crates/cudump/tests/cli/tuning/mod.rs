@@ -1,6 +1,7 @@
 //! The commands for tuning, on the builds of `shapes.cu` that `cargo xtask sample` makes.
 
 mod diff;
+mod diff_beyond_code;
 mod diff_gates;
 mod figures;
 mod graph;

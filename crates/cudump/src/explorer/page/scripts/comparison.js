@@ -182,7 +182,8 @@ export async function changeScreen({ changed, titles, inputs }, number) {
 }
 
 /** @param {Comparison} comparison @returns {PageScreen} */
-export function comparisonScreen({ inputs, targets, titles, changed, added, removed, variables, errors, version }) {
+export function comparisonScreen(comparison) {
+  const { inputs, targets, titles, changed, added, removed, variables, ptx, errors, version } = comparison;
   const styled = (/** @type {StyledCell} */ [text, style]) => span(style, text);
   /** @type {Table<number>} */
   const changes = new Table("changed", [
@@ -248,7 +249,10 @@ export function comparisonScreen({ inputs, targets, titles, changed, added, remo
     (total) =>
       `${total.target}: ${grouped(total.unchanged)} same, ${grouped(total.changed)} changed, ${grouped(total.added)} added, ${grouped(total.removed)} removed`,
   );
-  const revalued = variables.map(([name, target]) => `${target}: ${name} has another initial value`);
+  const others = [
+    ...variables.map(([name, target]) => `${target}: ${name} has another initial value`),
+    ...ptx.map(([name, target]) => `${target}: ${name} has only PTX, which differs`),
+  ];
   const section = (/** @type {string} */ title, /** @type {HTMLElement} */ table) =>
     element("section", {}, element("div", { class: "bar" }, element("h2", {}, title)), table);
   const node = element(
@@ -256,7 +260,7 @@ export function comparisonScreen({ inputs, targets, titles, changed, added, remo
     { id: "comparison" },
     element("div", { class: "bar" }, element("h1", { class: "grow" }, inputs.join(" → ")), search),
     messageList(totals, "dim"),
-    messageList(revalued, "dim"),
+    messageList(others, "dim"),
     messageList(errors, "bad"),
     changed.length > 0 && section("Changed", changes.node),
     ...lists.map(({ title, kernels, table }) => kernels.length > 0 && section(title, table.node)),

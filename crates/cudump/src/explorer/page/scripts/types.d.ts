@@ -238,6 +238,7 @@ interface Comparison {
   added: ComparedKernel[];
   removed: ComparedKernel[];
   variables: [name: string, target: string][];
+  ptx: [name: string, target: string][];
   errors: string[];
 }
 
