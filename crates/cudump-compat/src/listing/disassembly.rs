@@ -1,6 +1,7 @@
 //! The first pass of a listing: the text of every instruction, and the width of the longest.
 
 use std::fmt;
+use std::ops::Range;
 
 use cudump_core::ordered;
 use cudump_core::wording::describe_unknown;
@@ -33,6 +34,8 @@ pub struct UnknownWords {
 /// What a thread decodes at a time.
 pub(super) struct Batch {
     pub pieces: Vec<Piece>,
+    /// One for each word.
+    pub records: Vec<Record>,
     pub texts: Texts,
     /// For each part, its block and the room that its widest instruction takes.
     widths: Vec<(usize, usize)>,
@@ -42,8 +45,8 @@ pub(super) struct Batch {
 /// Up to [`PIECE_WORDS`] words: a part of a long block, or several short ones.
 pub(super) struct Piece {
     pub parts: Vec<Part>,
-    /// One for each word.
-    pub records: Vec<Record>,
+    /// Of its words in the batch.
+    pub positions: Range<usize>,
 }
 
 /// Some bytes of one block.
@@ -109,48 +112,41 @@ impl Part {
 
 impl Batch {
     fn new(decoder: Decoder, blocks: &[Block<'_>], pieces: &[Vec<Part>], speller: &mut Speller) -> Self {
-        let (mut indices, mut count) = ([0; BATCH_WORDS], 0);
-        for part in pieces.iter().flatten() {
-            decoder.each_word(
-                part.of(blocks),
-                #[inline(always)]
-                |word| {
-                    indices[count] = speller.note(word.bits);
-                    count += 1;
-                },
-            );
-        }
-        let mut batch = Self { pieces: Vec::new(), texts: Texts::new(), widths: Vec::new(), unknown: None };
-        decoder.set.inspect(|set| speller.spell(set, &mut batch.texts));
-        let mut indices = &indices[..count];
-        for parts in pieces {
-            let (mut records, mut count) = (vec![Record::default(); indices.len().min(PIECE_WORDS)], 0);
+        let mut ranges = Vec::new();
+        let pieces = Vec::from_iter(pieces.iter().map(|parts| {
+            let start = speller.count;
             for part in parts {
-                let mut width = 0;
-                decoder.each_word(
-                    part.of(blocks),
-                    #[inline(always)]
-                    |word| {
-                        let record = decoder.set.map(|set| speller.record(set, indices[count], word, &mut batch.texts));
-                        let record = record.unwrap_or_default();
-                        if !word.is_control {
-                            width = width.max(address_digits(word.address) + usize::from(record.length));
-                        }
-                        if record.is_unknown {
-                            let this = UnknownWords { count: 1, block: part.block, first: word };
-                            batch.unknown = Some(batch.unknown.map_or(this, |earlier| earlier.and(this)));
-                        }
-                        records[count] = record;
-                        count += 1;
-                    },
-                );
-                batch.widths.push((part.block, width));
+                let start = speller.count;
+                speller.add(decoder, part.of(blocks));
+                ranges.push((part, start..speller.count));
             }
-            records.truncate(count);
-            indices = &indices[count..];
-            batch.pieces.push(Piece { parts: parts.clone(), records });
-        }
-        batch
+            Piece { parts: parts.clone(), positions: start..speller.count }
+        }));
+        let (mut texts, count) = (Texts::new(), speller.count);
+        let records = decoder.set.map_or_else(|| vec![Record::default(); count], |set| speller.spell(set, &mut texts));
+
+        let mut unknown = None;
+        let widths = Vec::from_iter(ranges.into_iter().map(|(part, range)| {
+            let (records, addresses) = (&records[range.clone()], &speller.addresses()[range]);
+            let summarize = |(length, any): (u8, bool), one: &Record| (length.max(one.length), any | one.is_unknown);
+            let (longest, has_unknown) = records.iter().fold((0, false), summarize);
+            if has_unknown {
+                let mut records = records.iter();
+                decoder.each_word(part.of(blocks), |word| {
+                    let this = UnknownWords { count: 1, block: part.block, first: word };
+                    if records.next().is_some_and(|record| record.is_unknown) {
+                        unknown = Some(unknown.map_or(this, |earlier: UnknownWords| earlier.and(this)));
+                    }
+                });
+            }
+            let width = |(&address, record): (&u64, &Record)| address_digits(address) + usize::from(record.length);
+            let width = match [addresses.first(), addresses.last()].map(|end| end.copied().map(address_digits)) {
+                [Some(first), Some(last)] if first == last => first + usize::from(longest),
+                _ => addresses.iter().zip(records).map(width).max().unwrap_or(0),
+            };
+            (part.block, width)
+        }));
+        Self { pieces, records, texts, widths, unknown }
     }
 }
 

@@ -52,7 +52,8 @@ impl Disassembly {
     ) -> io::Result<()> {
         let lay_out = |index: usize, out: &mut Vec<u8>| {
             let (batch, decoder) = (&self.batches[index / PIECES_IN_A_BATCH], self.decoder);
-            let (Piece { parts, records }, texts) = (&batch.pieces[index % PIECES_IN_A_BATCH], &batch.texts.bytes[..]);
+            let Piece { parts, positions } = &batch.pieces[index % PIECES_IN_A_BATCH];
+            let (records, texts) = (&batch.records[positions.clone()], &batch.texts.bytes[..]);
             // The texts lie in no order. In a loop this short, the processor fetches many of them at once.
             let ends = |record: &Record| texts[record.start as usize] ^ texts[record.start as usize + USUAL_TEXT - 1];
             std::hint::black_box(records.iter().fold(0, |all, record| all ^ ends(record)));

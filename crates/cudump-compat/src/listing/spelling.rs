@@ -1,11 +1,12 @@
 //! The texts of a batch of words. Half of them repeat an earlier one, and are not decoded again.
 
 use std::cell::RefCell;
+use std::hint::select_unpredictable;
 use std::sync::{Mutex, PoisonError};
 
 use cudump_sass::{InstructionSet, TEXT_CAPACITY};
 
-use super::decoder::Word;
+use super::decoder::{Block, Decoder, Word};
 use super::margin::overhang;
 
 /// With fewer, fewer words repeat. With more, the texts do not fit a processor's second cache.
@@ -13,6 +14,8 @@ pub(super) const BATCH_WORDS: usize = 8192;
 const SEEN_WORDS: usize = 2 * BATCH_WORDS;
 const OPCODE_GROUPS: usize = 512;
 const TYPICAL_TEXTS_SIZE: usize = 192 << 10;
+/// No instruction of 8 bytes has these bits.
+const CONTROL_WORD: u128 = u128::MAX;
 const UNKNOWN_TEXT: &[u8] = b"UNKNOWN;";
 /// The texts of batches that have been written. Fresh memory costs more in page faults than filling it does.
 static SPARE_BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
@@ -25,6 +28,7 @@ pub(super) struct Texts {
 
 /// Where the text of a word is. That of a control word is empty.
 #[derive(Clone, Copy, Default)]
+#[repr(align(8))]
 pub(super) struct Record {
     pub start: u32,
     pub length: u8,
@@ -35,55 +39,91 @@ pub(super) struct Record {
     is_pending: bool,
 }
 
-/// Takes each word of a batch twice, and spells the distinct ones in between.
+/// Words are known by their position in the batch.
 pub(super) struct Speller {
-    /// By a hash of the bits, the index of a distinct word. Those of earlier batches do no harm.
+    /// By a hash of the bits, the latest position that has them. Those of earlier batches do no harm.
     seen: Box<[u16; SEEN_WORDS]>,
-    distinct: Box<[u128; BATCH_WORDS]>,
-    count: usize,
+    words: Box<[u128; BATCH_WORDS]>,
+    addresses: Box<[u64; BATCH_WORDS]>,
+    /// For each word, the first one with its bits.
+    firsts: Box<[u16; BATCH_WORDS]>,
+    /// For the words that are such a first one.
     records: Box<[Record; BATCH_WORDS]>,
+    /// The positions of those, without control words.
+    distinct: Box<[u16; BATCH_WORDS]>,
+    distinct_count: usize,
+    pub count: usize,
 }
 
 impl Speller {
     pub fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
-        fn boxed<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
-            vec![T::default(); N].try_into().unwrap_or_else(|_| unreachable!("it has that length"))
-        }
-        thread_local!(static SPELLER: RefCell<Speller> =
-            Speller { seen: boxed(), distinct: boxed(), count: 0, records: boxed() }.into());
+        thread_local!(static SPELLER: RefCell<Speller> = Speller::new().into());
         SPELLER.with_borrow_mut(|speller| {
-            speller.count = 0;
+            (speller.count, speller.distinct_count) = (0, 0);
             work(speller)
         })
     }
 
-    /// Returns the index of the distinct word. There is no branch, because none could be predicted.
-    #[inline(always)]
-    pub fn note(&mut self, bits: u128) -> u16 {
-        let hash = (bits as u64 ^ ((bits >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let seen = &mut self.seen[(hash >> (64 - SEEN_WORDS.ilog2())) as usize];
-        let earlier = usize::from(*seen) % BATCH_WORDS;
-        let is_repeat = (self.distinct[earlier] == bits) & (earlier < self.count);
-        self.distinct[self.count] = bits;
-        *seen = std::hint::select_unpredictable(is_repeat, earlier, self.count) as u16;
-        self.count += usize::from(!is_repeat);
-        *seen
+    fn new() -> Self {
+        fn boxed<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
+            vec![T::default(); N].try_into().unwrap_or_else(|_| unreachable!("it has that length"))
+        }
+        let (seen, words, addresses, firsts, records, distinct) =
+            (boxed(), boxed(), boxed(), boxed(), boxed(), boxed());
+        Self { seen, words, addresses, firsts, records, distinct, distinct_count: 0, count: 0 }
     }
 
-    /// Words of one opcode are spelled one after another, so that the processor predicts the decoder's branches.
-    pub fn spell(&mut self, set: &'static InstructionSet, texts: &mut Texts) {
-        for index in order_by_opcode(set, &self.distinct[..self.count]).into_iter().map(usize::from) {
-            self.records[index] = texts.add(set, self.distinct[index], None);
-        }
+    pub fn add(&mut self, decoder: Decoder, block: Block<'_>) {
+        let (mut position, mut distinct_count) = (self.count, self.distinct_count);
+        let (seen, words, addresses) = (&mut *self.seen, &mut *self.words, &mut *self.addresses);
+        let (firsts, records, distinct) = (&mut *self.firsts, &mut *self.records, &mut *self.distinct);
+        decoder.each_word(
+            block,
+            #[inline(always)]
+            |Word { address, bits, is_control, .. }| {
+                (words[position], addresses[position], firsts[position]) = (bits, address, position as u16);
+                if is_control {
+                    (words[position], records[position]) = (CONTROL_WORD, Record::default());
+                } else {
+                    // There is no branch, because none could be predicted.
+                    let hash =
+                        (bits as u64 ^ ((bits >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                    let slot = &mut seen[(hash >> (64 - SEEN_WORDS.ilog2())) as usize];
+                    let earlier = usize::from(std::mem::replace(slot, position as u16)) % BATCH_WORDS;
+                    let is_repeat = (words[earlier] == bits) & (earlier < position);
+                    firsts[position] = select_unpredictable(is_repeat, firsts[earlier], position as u16);
+                    distinct[distinct_count % BATCH_WORDS] = position as u16;
+                    distinct_count += usize::from(!is_repeat);
+                }
+                position += 1;
+            },
+        );
+        (self.count, self.distinct_count) = (position, distinct_count);
     }
 
-    #[inline(always)]
-    pub fn record(&self, set: &'static InstructionSet, index: u16, word: Word, texts: &mut Texts) -> Record {
-        match self.records[usize::from(index)] {
-            _ if word.is_control => Record::default(),
-            Record { is_pending: true, .. } => texts.add_at(set, word),
-            record => record,
+    /// Returns a record for each word. Those of one opcode are spelled one after another, so that the processor
+    /// predicts the decoder's branches.
+    pub fn spell(&mut self, set: &'static InstructionSet, texts: &mut Texts) -> Vec<Record> {
+        for position in order_by_opcode(set, &self.words, &self.distinct[..self.distinct_count]) {
+            let position = usize::from(position) % BATCH_WORDS;
+            self.records[position] = texts.add(set, self.words[position], None);
         }
+        let (pending, mut pending_count) = (&mut *self.distinct, 0);
+        let records = self.firsts[..self.count].iter().enumerate().map(|(position, &first)| {
+            let record = self.records[usize::from(first) % BATCH_WORDS];
+            pending[pending_count % BATCH_WORDS] = position as u16;
+            pending_count += usize::from(record.is_pending);
+            record
+        });
+        let mut records = Vec::from_iter(records);
+        for position in pending[..pending_count].iter().map(|&position| usize::from(position)) {
+            records[position] = texts.add_at(set, self.words[position], self.addresses[position]);
+        }
+        records
+    }
+
+    pub fn addresses(&self) -> &[u64] {
+        &self.addresses[..self.count]
     }
 }
 
@@ -94,8 +134,8 @@ impl Texts {
     }
 
     #[inline(never)]
-    fn add_at(&mut self, set: &'static InstructionSet, word: Word) -> Record {
-        self.add(set, word.bits, Some(word.address))
+    fn add_at(&mut self, set: &'static InstructionSet, bits: u128, address: u64) -> Record {
+        self.add(set, bits, Some(address))
     }
 
     #[inline(always)]
@@ -128,13 +168,16 @@ impl Drop for Texts {
 }
 
 /// A counting sort of the positions.
-fn order_by_opcode(set: &InstructionSet, words: &[u128]) -> Vec<u16> {
-    let group = |&word: &u128| (set.opcode_of(word).wrapping_mul(0x9e37_79b1) >> (32 - OPCODE_GROUPS.ilog2())) as u16;
-    let groups: Vec<_> = words.iter().map(group).collect();
-    let (mut ends, mut order) = ([0_u16; OPCODE_GROUPS], vec![0; words.len()]);
+fn order_by_opcode(set: &InstructionSet, words: &[u128; BATCH_WORDS], positions: &[u16]) -> Vec<u16> {
+    let group = |&position: &u16| {
+        let opcode = set.opcode_of(words[usize::from(position) % BATCH_WORDS]);
+        (opcode.wrapping_mul(0x9e37_79b1) >> (32 - OPCODE_GROUPS.ilog2())) as u16
+    };
+    let groups: Vec<_> = positions.iter().map(group).collect();
+    let (mut ends, mut order) = ([0_u16; OPCODE_GROUPS], vec![0; positions.len()]);
     groups.iter().for_each(|&group| ends[usize::from(group)] += 1);
     (1..OPCODE_GROUPS).for_each(|group| ends[group] += ends[group - 1]);
-    for (&group, position) in groups.iter().zip(0..) {
+    for (&group, &position) in groups.iter().zip(positions) {
         let end = &mut ends[usize::from(group)];
         *end -= 1;
         order[usize::from(*end)] = position;

@@ -15,13 +15,15 @@ use crate::names::template_of;
 
 /// Each kernel of an image, and what it does if it is a stub.
 type StubsByKernel = HashMap<String, Option<Stub>>;
+/// The payload's address and the member's number.
+type ImageKey = (usize, Option<usize>);
 
 pub struct ModuleStubs<'m, 'a> {
     module: &'m Module<'a>,
-    /// By the payload's address and the member's number. Each image is read once, however many GPUs ask.
-    read: HashMap<(usize, Option<usize>), Rc<StubsByKernel>>,
+    /// Each image is read once, however many GPUs ask.
+    read: HashMap<ImageKey, Rc<StubsByKernel>>,
     /// Likewise. This decodes whole kernels, so it is asked only where there is code for an `a` or `f` target.
-    tensor_uses: HashMap<(usize, Option<usize>), Rc<HashMap<String, TensorUse>>>,
+    tensor_uses: HashMap<ImageKey, Rc<HashMap<String, TensorUse>>>,
 }
 
 pub struct StubKernel<'a> {
@@ -144,7 +146,7 @@ impl<'m, 'a> ModuleStubs<'m, 'a> {
     }
 }
 
-fn key(image: &Image<'_>) -> (usize, Option<usize>) {
+fn key(image: &Image<'_>) -> ImageKey {
     (image.stored().as_ptr().addr(), image.member)
 }
 
