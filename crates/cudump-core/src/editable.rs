@@ -1,7 +1,7 @@
 //! A cubin, or some of its functions, as text that can be edited and assembled.
 
 use cudump_asm::{print_cubin, print_functions};
-use cudump_binary::Fault;
+use cudump_binary::{Fault, Target};
 
 use crate::error::{Result, whole};
 use crate::inputs::{Image, Input};
@@ -75,8 +75,17 @@ fn text(inputs: &[Input], options: &Options, progress: &Progress) -> std::result
         return Err(vec![ambiguity(&candidates)]);
     }
     let text =
-        if is_whole { print_cubin(&bytes, image.target) } else { print_functions(&bytes, image.target, sections) };
+        if is_whole { whole_text(&bytes, image.target) } else { print_functions(&bytes, image.target, sections) };
     text.map_err(located)
+}
+
+/// The text may be all that is kept, so it is tried. Symbols or relocations that lead nowhere have no spelling.
+fn whole_text(cubin: &[u8], target: Target) -> std::result::Result<String, Fault> {
+    let text = print_cubin(cubin, target)?;
+    match crate::assemble(&text, &Default::default()) {
+        Ok(assembled) if assembled.cubin == cubin => Ok(text),
+        _ => Err(Fault::damaged("its text would not give the same bytes again; the cubin looks damaged")),
+    }
 }
 
 /// A whole name wins over parts of others.

@@ -87,3 +87,13 @@ fn it_works_in_a_pipe() {
     let run = folder.command("asm --raw --arch 90 - -o -").stdin(input).output().unwrap();
     assert_eq!((run.status.code(), run.stderr, run.stdout), (Some(0), vec![], assembled(SOURCE.as_bytes())));
 }
+
+#[test]
+fn a_cubin_that_its_text_would_change_is_refused() {
+    let cubin = crate::build::cubin(80, "k");
+    let parsed = cudump_binary::Cubin::parse(&cubin).unwrap();
+    let kernel_value = parsed.sections()[parsed.section_index(b".symtab").unwrap()].offset as usize + 2 * 24 + 8;
+    Folder::with_input(&cubin).run("sass --editable input").success();
+    let within_a_word = crate::build::patched(cubin.clone(), kernel_value, &[4]);
+    Folder::with_input(&within_a_word).run("sass --editable input").error(&["would not give the same bytes"]);
+}
