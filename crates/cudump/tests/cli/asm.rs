@@ -90,7 +90,7 @@ fn it_works_in_a_pipe() {
 
 #[test]
 fn a_cubin_that_its_text_would_change_is_refused() {
-    let cubin = crate::build::cubin(80, "k");
+    let cubin = crate::build::cubin_of_class(true, 80, &[("k", &crate::build::STORE)]);
     let parsed = cudump_binary::Cubin::parse(&cubin).unwrap();
     let kernel_value = parsed.sections()[parsed.section_index(b".symtab").unwrap()].offset as usize + 2 * 24 + 8;
     Folder::with_input(&cubin).run("sass --editable input").success();
