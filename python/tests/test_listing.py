@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -49,3 +51,15 @@ def test_a_notebook_gets_only_the_start_of_a_long_listing(spill):
     lines = "".join(ElementTree.fromstring(listing._repr_html_()).itertext()).split("\n")
     assert len(lines) == 5001
     assert f"{len(str(listing).splitlines()) - 5000:,} more lines" in lines[-1]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs a pseudo-terminal")
+def test_the_heading_is_fitted_to_a_terminal(spill, command):
+    screen, terminal = os.openpty()
+    line = [command.path, "sass", spill, "-k", "filter", "--no-pager", "--color", "never"]
+    with subprocess.Popen(line, stdout=terminal, env={"COLUMNS": "50"}) as process, open(screen) as shown:
+        heading = [shown.readline().rstrip() for _ in range(3)]
+        process.kill()
+    os.close(terminal)
+    assert heading[1] == "178 instructions, 32 registers, 80 B stack,"
+    assert max(map(len, heading)) <= 50

@@ -1,5 +1,6 @@
 //! `cudump sass`: a listing made for people.
 
+use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudump_analysis::LineTable;
@@ -70,7 +71,8 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
     let view = View {
         markup: ui.screen.markup,
         columns: Columns { schedule: arguments.sched, live: arguments.live },
-        width: ui.screen.width,
+        // Scripts read the heading, and their shell may export `COLUMNS`.
+        width: ui.screen.width.filter(|_| io::stdout().is_terminal()),
         sources: sources.as_ref(),
     };
     let lacks_lines = AtomicBool::new(false);

@@ -195,10 +195,7 @@ fn ptx_is_selected_like_machine_code() {
 }
 
 #[test]
-fn the_heading_is_fitted_to_the_columns_in_a_pipe_too() {
-    let output = Folder::with_input(SPILL).command("sass input -k filter").env("COLUMNS", "50").output().unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
-    let heading = &text[..text.find("\n0000").unwrap()];
-    assert!(heading.lines().all(|line| line.chars().count() <= 50), "{heading}");
-    assert!(heading.starts_with("filter  sm_90  input, module 1\n178 instructions, 32 registers, 80 B stack,\n124 B"));
+fn the_heading_is_whole_in_a_pipe() {
+    let folder = Folder::with_input(SPILL);
+    assert_eq!(folder.run_narrow("sass input").success(), folder.run("sass input").success());
 }
