@@ -106,7 +106,8 @@ impl Editor<'_> {
         let shapes = [0, 1].map(|index| text.resources.shapes[index].or(old.shapes[index]));
         let threads =
             shapes.into_iter().flatten().map(|shape| shape.into_iter().fold(1, u32::saturating_mul)).max().unwrap_or(0);
-        let total = u64::from(threads).next_multiple_of(WARP) * u64::from(registers.next_multiple_of(REGISTER_UNIT));
+        let allocated = u64::from(registers).next_multiple_of(REGISTER_UNIT.into());
+        let total = u64::from(threads).next_multiple_of(WARP).saturating_mul(allocated);
         if total > REGISTERS_PER_BLOCK && (Some(registers) > old.registers || shapes[..] != old.shapes[..2]) {
             let message = format!(
                 "{threads} threads with {registers} registers each could not be launched, since a block has {REGISTERS_PER_BLOCK} at most"

@@ -97,3 +97,13 @@ fn a_cubin_that_its_text_would_change_is_refused() {
     let within_a_word = crate::build::patched(cubin.clone(), kernel_value, &[4]);
     Folder::with_input(&within_a_word).run("sass --editable input").error(&["would not give the same bytes"]);
 }
+
+#[test]
+fn any_count_of_registers_comes_back() {
+    let spill = include_bytes!("../../../../samples/spill.cubin");
+    let count = spill.windows(4).position(|header| header == b"\x04\x2f\x08\x00").unwrap() + 8;
+    let cubin = crate::build::patched(spill.to_vec(), count, &[0xfe, 0xff, 0xff, 0xff]);
+    let folder = Folder::with_input(Folder::with_input(&cubin).run("sass --editable input").success().as_bytes());
+    folder.run("asm input -o output").success();
+    assert!(folder.new_files()["output"] == cubin);
+}
