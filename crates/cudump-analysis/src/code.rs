@@ -7,7 +7,7 @@ use cudump_sass::{
     Class, Flow, FormNumber, Instruction, InstructionSet, OperandKind, Operation, RegisterFile, Slot, Value,
 };
 
-use crate::Catalog;
+use crate::{Catalog, Slots};
 
 /// Instructions are known by their position among those of the section, control words not counted.
 pub struct Code<'a> {
@@ -15,7 +15,7 @@ pub struct Code<'a> {
     pub bytes: &'a [u8],
     /// The address of the first byte.
     pub base: u64,
-    pub slots: Vec<Slot>,
+    pub slots: Slots<'a>,
     pub forms: Vec<FormNumber>,
     /// How many bytes there are after the last whole word.
     pub leftover: usize,
@@ -66,14 +66,18 @@ pub enum Evidence {
 impl<'a> Code<'a> {
     /// Words without a cubin, which count as one function.
     pub fn of_words(set: &'static InstructionSet, bytes: &'a [u8], base: u64) -> Self {
-        // The allocator takes fresh pages for every size, so there are few sizes.
-        let mut slots = Vec::with_capacity((bytes.len() / set.word_size()).next_power_of_two());
-        let mut leftover = bytes.len();
-        slots.extend(
-            set.slots(bytes, base).inspect(|slot| leftover -= usize::from(slot.size)).filter(|slot| !slot.is_control),
-        );
-        let functions = slots.first().map(|_| (0, None)).into_iter().collect();
-        let forms = slots.iter().map(|slot| set.form_of(slot.word)).collect();
+        Self::with_forms(set, bytes, base, None)
+    }
+
+    pub(crate) fn with_forms(
+        set: &'static InstructionSet,
+        bytes: &'a [u8],
+        base: u64,
+        forms: Option<Vec<FormNumber>>,
+    ) -> Self {
+        let (slots, leftover) = Slots::new(set, bytes, base);
+        let functions = slots.get(0).map(|_| (0, None)).into_iter().collect();
+        let forms = forms.unwrap_or_else(|| slots.iter().map(|slot| set.form_of(slot.word)).collect());
         let (unknown, references, jumps) = Default::default();
         let mut code = Self { set, bytes, base, slots, forms, leftover, unknown, references, jumps, functions };
         for position in 0..code.slots.len() {
@@ -87,8 +91,7 @@ impl<'a> Code<'a> {
 
     /// The same code with other scheduling bits in its instructions. `bytes` stays as it is.
     pub fn with_words(&self, words: &[u128]) -> Self {
-        let mut slots = self.slots.clone();
-        slots.iter_mut().zip(words).for_each(|(slot, &word)| slot.word = word);
+        let slots = self.slots.with_words(words);
         let forms = slots.iter().map(|slot| self.set.form_of(slot.word)).collect();
         let (unknown, references) = (self.unknown.clone(), self.references.clone());
         Self {
@@ -102,9 +105,9 @@ impl<'a> Code<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, position: usize) -> Option<Instruction> {
-        let slot = &self.slots[position];
+        let slot = self.slots.at(position);
         self.set.decode_as(self.forms[position], slot.word, slot.address)
     }
 
@@ -120,7 +123,7 @@ impl<'a> Code<'a> {
             let offset = usize::try_from(address.checked_sub(self.base)?).ok()?;
             return Some(offset / 16).filter(|&position| offset.is_multiple_of(16) && position < self.slots.len());
         }
-        let position = self.slots.partition_point(|slot| slot.address < address);
+        let position = self.slots.count_before(address);
         let distance = self.slots.get(position)?.address - address;
         (distance == 0 || (distance == 8 && address >= self.start_of(position))).then_some(position)
     }
@@ -131,7 +134,7 @@ impl<'a> Code<'a> {
     }
 
     pub fn end_of(&self, position: usize) -> u64 {
-        self.slots[position].address.saturating_add(self.slots[position].size.into())
+        self.slots.at(position).address.saturating_add(self.slots.at(position).size.into())
     }
 
     pub fn jump_at(&self, position: usize) -> Option<&Jump> {
@@ -180,7 +183,7 @@ impl<'a> Code<'a> {
     }
 
     pub(crate) fn resolve(&self, jump: &mut Jump, catalog: &Catalog<'_>, section: usize) {
-        let Some(targets) = catalog.sections[section].indirect_jumps.get(&self.slots[jump.position].address) else {
+        let Some(targets) = catalog.sections[section].indirect_jumps.get(&self.slots.at(jump.position).address) else {
             return;
         };
         jump.evidence = Evidence::Attribute;
@@ -199,19 +202,23 @@ impl Jump {
 }
 
 /// Compilers end code with a branch to itself that is never reached, and fill up with `NOP`.
-pub fn unpadded_length(set: &'static InstructionSet, slots: &[Slot]) -> usize {
+pub fn unpadded_length(
+    set: &'static InstructionSet,
+    slots: impl DoubleEndedIterator<Item = Slot> + ExactSizeIterator,
+) -> usize {
     let decode =
         |slot: &Slot| set.decode(slot.word, slot.address).ok().filter(|instruction| instruction.guard().is_none());
     let is_filler = |slot: &Slot| {
         decode(slot)
             .is_some_and(|instruction| instruction.operation() == Operation::NOP && instruction.flow() == Flow::Next)
     };
-    let Some(last) = slots.iter().rposition(|slot| !is_filler(slot)) else { return slots.len() };
-    let target = decode(&slots[last])
+    let count = slots.len();
+    let Some((last, slot)) = slots.enumerate().rfind(|(_, slot)| !is_filler(slot)) else { return count };
+    let target = decode(&slot)
         .filter(|instruction| instruction.flow() == Flow::Branch)
         .and_then(|instruction| instruction.target());
     // It may name the control word before it.
-    let is_spin = target.is_some_and(|target| (0..=8).contains(&(slots[last].address as i64).wrapping_sub(target)));
+    let is_spin = target.is_some_and(|target| (0..=8).contains(&(slot.address as i64).wrapping_sub(target)));
     last + usize::from(!is_spin || last == 0)
 }
 

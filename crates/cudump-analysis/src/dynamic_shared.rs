@@ -84,7 +84,7 @@ fn reaches_beyond(code: &Code<'_>, size: u64, base: Option<u64>) -> bool {
         }
         let effects = Effects::of(&instruction);
         let reads_derived = effects.reads & derived != RegisterSet::default();
-        let writes_derived = match (Immediate::of(&instruction, &code.slots[position]), instruction.class()) {
+        let writes_derived = match (Immediate::of(&instruction, &code.slots.at(position)), instruction.class()) {
             (Some(moved), _) => Some(moved.bits.into()) != base && is_beyond(Value::Integer(moved.bits.into())),
             (_, Class::Integer | Class::Move | Class::Warp) => {
                 reads_derived || values(&instruction, OperandKind::Immediate).any(is_beyond)

@@ -67,6 +67,6 @@ impl Code<'_> {
             .decoded(position.saturating_sub(REACH)..position)
             .rev()
             .find(|(_, instruction)| writes(instruction))?;
-        Immediate::of(&writer, &self.slots[at]).filter(|_| writer.guard().is_none())
+        Immediate::of(&writer, &self.slots.at(at)).filter(|_| writer.guard().is_none())
     }
 }

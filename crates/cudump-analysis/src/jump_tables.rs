@@ -69,7 +69,7 @@ impl Code<'_> {
         let (load, instruction) =
             earlier.find(|(_, earlier)| earlier.writes().any(|access| access.first == register))?;
         let offset = constant_offset(&instruction)?;
-        let offset = match catalog.sections[section].relocations_in(self.slots[load].address..self.end_of(load)) {
+        let offset = match catalog.sections[section].relocations_in(self.slots.at(load).address..self.end_of(load)) {
             [relocation, ..] => {
                 i128::from(catalog.symbols.get(relocation.symbol as usize)?.value)
                     + i128::from(relocation.addend.unwrap_or(0))

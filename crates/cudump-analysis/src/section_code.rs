@@ -1,12 +1,22 @@
 //! Makes the [`Code`] of a cubin's section, with every jump that can be resolved.
 
-use cudump_sass::InstructionSet;
+use cudump_sass::{FormNumber, InstructionSet};
 
 use crate::{Catalog, Code, jump_tables, reconvergence};
 
 impl<'a> Code<'a> {
     pub fn of_section(set: &'static InstructionSet, catalog: &Catalog<'a>, section: usize) -> Self {
-        let mut code = Self::of_words(set, catalog.cubin.section_data(section).unwrap_or_default(), 0);
+        Self::of_decoded_section(set, catalog, section, None)
+    }
+
+    /// For a caller that may have the form of each instruction already.
+    pub fn of_decoded_section(
+        set: &'static InstructionSet,
+        catalog: &Catalog<'a>,
+        section: usize,
+        forms: Option<Vec<FormNumber>>,
+    ) -> Self {
+        let mut code = Self::with_forms(set, catalog.cubin.section_data(section).unwrap_or_default(), 0, forms);
         let starts = catalog.functions_in(section).into_iter();
         let mut starts: Vec<_> =
             starts.filter_map(|at| Some((code.at(catalog.symbols[at].value)?, Some(at)))).collect();

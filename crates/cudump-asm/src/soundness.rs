@@ -11,7 +11,7 @@ use crate::source::FunctionText;
 pub fn faults(text: &FunctionText, catalog: &Catalog<'_>, section: usize, code: &Code<'_>) -> Vec<(usize, String)> {
     let is_pinned = |address: &u64| text.pins.iter().any(|pin| pin.address.is_none_or(|pinned| pinned == *address));
     let calls = unproved_returns(catalog, section, code).into_iter().filter(|address| !is_pinned(address));
-    let calls = calls.map(|address| code.slots.partition_point(|slot| slot.address < address).saturating_sub(1));
+    let calls = calls.map(|address| code.slots.count_before(address).saturating_sub(1));
     let advice = "this call may not return to the line after it, since nothing was found that gives it that address; \
         the label of a return address must come right after its call";
     calls.map(|call| (call, advice.into())).chain(beyond_allocation(catalog, section, code)).collect()

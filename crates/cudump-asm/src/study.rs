@@ -100,7 +100,7 @@ impl<'a> Study<'a> {
 
 impl StudiedFunction<'_> {
     pub fn original(&self) -> Original {
-        let slots = self.code.slots[..self.length].iter().enumerate();
+        let slots = self.code.slots.iter().take(self.length).enumerate();
         let fingerprints = slots.map(|(position, slot)| {
             Fingerprint::of(self.code.set, slot.word, slot.size.into(), self.holders.operands.contains_key(&position))
         });

@@ -9,6 +9,8 @@ use cudump_core::wording::escaped;
 
 /// Large enough to make system calls rare, small enough to stay in the processor's cache.
 const BUFFER_SIZE: usize = 128 << 10;
+/// From this size on, a copy costs more than a system call.
+const LEAST_UNBUFFERED: usize = 24 << 10;
 const FAILURE: u8 = 1;
 
 pub struct Console {
@@ -118,7 +120,7 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.len() < BUFFER_SIZE {
+        if bytes.len() < LEAST_UNBUFFERED {
             if self.buffer.len() >= BUFFER_SIZE {
                 self.flush()?;
             }

@@ -9,6 +9,7 @@ mod nvdisasm;
 mod nvprune;
 mod options;
 mod release;
+mod spares;
 mod text;
 
 use std::ffi::OsString;
@@ -41,6 +42,7 @@ impl Tool {
 
     /// On the standard streams. `arguments` lack the program's name.
     pub fn run(self, arguments: Vec<OsString>) -> ExitCode {
+        cudump_core::ordered::let_caller_work();
         Console::run(self.name(), |console| match self {
             Self::Cuobjdump => cuobjdump::run(arguments, console),
             Self::Nvdisasm => nvdisasm::run(arguments, console),

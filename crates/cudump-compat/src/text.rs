@@ -1,6 +1,7 @@
 //! Appends text to a buffer without `std::fmt`, which costs more than all else in a listing.
 
 use bytemuck::cast;
+use cudump_sass::HEX_PAIRS;
 use wide::{u8x16, u64x2};
 
 pub trait Text {
@@ -13,7 +14,7 @@ pub trait Text {
 }
 
 impl Text for Vec<u8> {
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, parts: &[&[u8]]) {
         for part in parts {
             self.extend_from_slice(part);
@@ -31,7 +32,16 @@ impl Text for Vec<u8> {
 
     #[inline]
     fn put_decimal(&mut self, value: u64) {
-        self.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        // A copy of a fixed size is the quick one, and most numbers are those of labels.
+        if value >= 100_000 {
+            return self.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        }
+        let digit = |place: u32| u64::from(value as u32 / 10_u32.pow(4 - place) % 10) << (8 * place);
+        let digits = digit(0) | digit(1) | digit(2) | digit(3) | digit(4);
+        let zeros = (digits | 1 << 32).trailing_zeros() / 8;
+        let end = self.len() + 5 - zeros as usize;
+        self.extend_from_slice(&((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
+        self.truncate(end);
     }
 
     #[inline]
@@ -48,6 +58,12 @@ pub fn hex_digits(value: u64) -> [u8; 16] {
     (nibbles + u8x16::splat(b'0') + (is_letter & u8x16::splat(b'a' - b'9' - 1))).to_array()
 }
 
+#[inline(always)]
+pub fn last_hex_digits(value: u64) -> [u8; 4] {
+    let pair = |byte: u8| u32::from(u16::from_le_bytes(HEX_PAIRS[usize::from(byte)]));
+    (pair((value >> 8) as u8) | pair(value as u8) << 16).to_le_bytes()
+}
+
 pub fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
@@ -55,6 +71,15 @@ pub fn little_endian(bytes: &[u8]) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn decimals_are_what_fmt_writes() {
+        for value in (0..110_000).chain([u64::MAX]) {
+            let mut text = b"=".to_vec();
+            text.put_decimal(value);
+            assert_eq!(text, format!("={value}").as_bytes());
+        }
+    }
 
     #[test]
     fn hex_is_what_fmt_writes() {

@@ -105,7 +105,7 @@ impl<'m, 'a> Fitting<'m, 'a> {
 
     /// The kernels of `others` that `loaded` lacks, and that a program can ask for.
     pub fn missing(&mut self, others: &[Image<'a>], loaded: &[Image<'a>]) -> BTreeSet<String> {
-        let is_readable = |image: &Image<'a>| image.kind.is_cubin() || image.kind.is_ptx();
+        let is_readable = |image: &Image<'a>| image.kind.is_readable_code();
         if others.is_empty() || loaded.is_empty() || !loaded.iter().all(is_readable) {
             return BTreeSet::new();
         }

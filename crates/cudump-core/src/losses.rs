@@ -191,7 +191,7 @@ impl<'m, 'a> ModuleLosses<'m, 'a> {
 
     /// Of an image without kernels, all the others count, whatever the host shows.
     fn missing_kernels(&mut self, before: &[Image<'a>], after: &[Image<'a>]) -> usize {
-        let is_readable = |image: &Image<'a>| image.kind.is_cubin() || image.kind.is_ptx();
+        let is_readable = |image: &Image<'a>| image.kind.is_readable_code();
         if after.is_empty() || !after.iter().all(is_readable) {
             return 0;
         }

@@ -12,10 +12,16 @@ const MISALIGNED: u128 = 1 << 64;
 pub struct UnknownWord;
 
 /// Beyond all forms for an unknown word.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct FormNumber(u16);
 
 impl FormNumber {
+    #[inline]
+    #[doc(hidden)]
+    pub fn is_unknown(self) -> bool {
+        self.0 == u16::MAX
+    }
+
     pub(crate) fn index(self) -> usize {
         self.0.into()
     }
@@ -33,6 +39,14 @@ pub struct Slot {
     pub size: u8,
     /// Whether it is no instruction, but holds the scheduling bits of the next few.
     pub is_control: bool,
+}
+
+impl Slot {
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn wide(address: u64, bytes: [u8; 16]) -> Self {
+        Self { address, word: u128::from_le_bytes(bytes), size: 16, is_control: false }
+    }
 }
 
 impl InstructionSet {
@@ -121,15 +135,15 @@ impl InstructionSet {
     /// The bits that lead to a word's form.
     #[inline(always)]
     #[doc(hidden)]
-    pub fn opcode_of(&self, word: u128) -> u32 {
-        self.opcode.get(word)
+    pub fn opcode_mask(&self) -> u128 {
+        self.opcode.mask()
     }
 
     /// The first half of decoding, for those who come back to a word.
     #[inline(always)]
     #[doc(hidden)]
     pub fn form_of(&self, word: u128) -> FormNumber {
-        let opcode = (self.starts + self.opcode_of(word)) as usize;
+        let opcode = (self.starts + self.opcode.get(word)) as usize;
         let candidates = &CANDIDATES[self.candidates as usize..][STARTS[opcode].into()..STARTS[opcode + 1].into()];
         let fits = |form: &Form| form.pattern.matches(word) && !form.exceptions.any_pattern_matches(word);
         FormNumber(candidates.iter().copied().find(|&number| fits(&FORMS[usize::from(number)])).unwrap_or(u16::MAX))

@@ -52,6 +52,8 @@ pub use fields::Field;
 pub use instruction::{Guard, Instruction};
 pub use meaning::Access;
 #[doc(hidden)]
+pub use number_text::HEX_PAIRS;
+#[doc(hidden)]
 pub use number_text::TEXT_CAPACITY;
 pub use operand::{Operand, OperandKind, Value};
 pub use operation_id::Operation;

@@ -26,7 +26,11 @@ impl Instruction {
     #[inline]
     pub fn flow(&self) -> Flow {
         let details = self.details();
-        if details.flows_when.any_pattern_matches(self.word) { details.flow } else { Flow::Next }
+        if details.flow != Flow::Next && details.flows_when.any_pattern_matches(self.word) {
+            details.flow
+        } else {
+            Flow::Next
+        }
     }
 
     /// The address in the same code that it names, if that does not depend on a register.

@@ -43,7 +43,8 @@ fn write_hex(negative: bool, magnitude: u64, text: &mut [u8; NUMBER_CAPACITY]) -
     start + 18 - zeros as usize
 }
 
-static HEX_PAIRS: [[u8; 2]; 256] = {
+/// The two hex digits of each byte.
+pub static HEX_PAIRS: [[u8; 2]; 256] = {
     let digits = b"0123456789abcdef";
     let mut pairs = [[0; 2]; 256];
     let mut byte = 0;

@@ -141,5 +141,5 @@ fn operations(code: &Code<'_>, seen: &Observation) -> Option<[Operation; 2]> {
 
 /// Templates repeat the same code many times, which counts once.
 fn identity(code: &Code<'_>, seen: &Observation) -> (u64, u64) {
-    (code.slots[seen.first].word as u64, code.slots[seen.second].word as u64)
+    (code.slots.at(seen.first).word as u64, code.slots.at(seen.second).word as u64)
 }

@@ -39,7 +39,7 @@ impl Trial {
             };
         let pair = |hazard: &Hazard| [hazard.producer, hazard.consumer];
         let (tally, report) = (self.by_architecture.entry(code.set.sm()).or_default(), hazards_with(code, timing));
-        let length = unpadded_length(code.set, &code.slots);
+        let length = unpadded_length(code.set, code.slots.iter());
         tally.functions += 1;
         tally.instructions += length;
         tally.with_alarm += usize::from(!report.hazards.is_empty());

@@ -92,7 +92,7 @@ pub enum Habit {
 
 /// `at 0x40`.
 pub fn by_address<'a>(code: &'a Code<'_>) -> impl Fn(usize) -> String + 'a {
-    |position| format!("at {:#x}", code.slots[position].address)
+    |position| format!("at {:#x}", code.slots.at(position).address)
 }
 
 fn name(code: &Code<'_>, position: usize, place: &dyn Fn(usize) -> String) -> String {

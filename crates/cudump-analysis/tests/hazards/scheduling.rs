@@ -53,7 +53,7 @@ fn nops_keep_slow_doubles_as_far_apart_as_the_compiler_does() {
 fn a_hazard_that_no_open_instruction_is_part_of_stays() {
     let source = Source::new(80, "NOP\n NOP | 15\n LDS R1, [R0] | W0 2\n FADD R2, R1, R1 | 1\n FADD R3, R2, R2 | 1");
     let (code, words) = (source.code(), choose_control_codes(&source.code(), &source.open).unwrap());
-    assert_eq!(words[1..], Vec::from_iter(code.slots[1..].iter().map(|slot| slot.word)));
+    assert_eq!(words[1..], Vec::from_iter(code.slots.iter().skip(1).map(|slot| slot.word)));
     assert_eq!(hazards(&code.with_words(&words)).hazards.len(), 2);
 }
 

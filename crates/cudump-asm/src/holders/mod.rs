@@ -46,7 +46,7 @@ impl Subject<'_> {
             holders.pin(address.filter(|&address| self.places.label_at(address).is_some()), reason);
         }
         if let Some(&position) = self.code.unknown.first() {
-            let address = self.code.slots[position].address;
+            let address = self.code.slots.at(position).address;
             holders.pin(None, &format!("the word at {address:#x} is no known instruction, and may be a branch"));
         }
         holders
@@ -95,7 +95,7 @@ impl Subject<'_> {
                 }
                 Some(target) => _ = holders.operands.insert(position, Held::Target(target)),
                 None => {
-                    let address = self.code.slots[position].address;
+                    let address = self.code.slots.at(position).address;
                     holders.pin(None, &format!("the target of the instruction at {address:#x} is no instruction"));
                 }
             }

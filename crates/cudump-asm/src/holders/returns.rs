@@ -31,7 +31,7 @@ pub fn find(catalog: &Catalog<'_>, section: usize, code: &Code<'_>, holders: &mu
         if instruction.operation() == Operation::LEPC && is_plain {
             own_positions.push(position);
         } else if let Some(Immediate { register, bits, is_disguised: false }) =
-            Immediate::of(&instruction, &code.slots[position])
+            Immediate::of(&instruction, &code.slots.at(position))
         {
             moves.entry(bits.into()).or_default().extend(is_plain.then_some(Move { position, register }));
         }
@@ -52,7 +52,7 @@ pub fn find(catalog: &Catalog<'_>, section: usize, code: &Code<'_>, holders: &mu
         let lepc = own_positions[..own_positions.partition_point(|&lepc| lepc < call.position)].last();
         if let Some(&lepc) = lepc.filter(|&&lepc| lepc >= earliest) {
             // The return address is the `LEPC`'s, plus the difference of two numbers.
-            let own = code.slots[lepc].address;
+            let own = code.slots.at(lepc).address;
             let only = |address| {
                 only_one(moves_of(address).iter().filter(|one| (lepc..call.position).contains(&one.position)))
             };
@@ -96,7 +96,7 @@ pub fn find(catalog: &Catalog<'_>, section: usize, code: &Code<'_>, holders: &mu
         }
     }
     if let Some(&lepc) = own_positions.first() {
-        let address = code.slots[lepc].address;
+        let address = code.slots.at(lepc).address;
         holders.pin(None, &format!("it is not known what the LEPC at {address:#x} counts from its own address"));
     }
 }

@@ -134,7 +134,7 @@ impl<'a> FunctionPrinter<'a> {
                 remainder.print(&instruction, out);
             }
             None => {
-                _ = write!(out, ".word {:#x} ;", code.slots[position].word);
+                _ = write!(out, ".word {:#x} ;", code.slots.at(position).word);
                 relocations.extend(
                     held.and_then(|held| if let Held::Symbol(relocation) = held { Some(relocation) } else { None }),
                 );

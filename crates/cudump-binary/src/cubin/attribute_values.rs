@@ -88,18 +88,21 @@ pub struct MbarrierUse {
 impl<'a> Attribute<'a> {
     /// The fields of its value, by the table. Bytes that no field covers are left out.
     pub fn fields(&self) -> Vec<AttributeField> {
-        self.fields_as(self.id.layout())
+        let mut fields = Vec::new();
+        self.visit_fields(self.id.layout(), |field| fields.push(field));
+        fields
     }
 
-    /// The same, with `layout` for a value that has a size before it.
-    pub fn fields_as(&self, layout: Option<AttributeLayout>) -> Vec<AttributeField> {
+    /// Goes through them, with `layout` for a value that has a size before it.
+    #[inline]
+    pub fn visit_fields(&self, layout: Option<AttributeLayout>, visit: impl FnMut(AttributeField)) {
         use FieldKind::{Byte, CodeAddress, Half, Word};
         let (start, layout) = match self.format {
             AttributeFormat::Sized => (4, layout),
             AttributeFormat::Half => (2, Some(AttributeLayout::Record(&[Half]))),
             AttributeFormat::Byte | AttributeFormat::Flag => (2, Some(AttributeLayout::Record(&[Byte]))),
         };
-        let mut reader = FieldReader { rest: self.value, offset: self.offset + start, fields: Vec::new() };
+        let mut reader = FieldReader { rest: self.value, offset: self.offset + start, visit };
         let mut elements = (0..).map(Some);
         match layout {
             None => {}
@@ -126,7 +129,6 @@ impl<'a> Attribute<'a> {
                 }
             }
         }
-        reader.fields
     }
 
     /// Its value as whole words.
@@ -222,20 +224,23 @@ fn ends_early() -> Fault {
     Fault::damaged("the value ends early")
 }
 
-struct FieldReader<'a> {
+struct FieldReader<'a, Visit> {
     rest: &'a [u8],
     offset: usize,
-    fields: Vec<AttributeField>,
+    visit: Visit,
 }
 
-impl FieldReader<'_> {
+impl<Visit: FnMut(AttributeField)> FieldReader<'_, Visit> {
     /// Returns the value of the last field, unless the bytes end before it.
     fn read(&mut self, kinds: &[FieldKind], mut element: Option<usize>) -> Option<u64> {
         let mut last = None;
         for &kind in kinds {
             let bytes = self.rest.split_off(..kind.size())?;
-            let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-            self.fields.push(AttributeField { offset: self.offset, kind, value, element: element.take() });
+            let value = match <[u8; 4]>::try_from(bytes) {
+                Ok(word) => u32::from_le_bytes(word).into(),
+                Err(_) => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+            };
+            (self.visit)(AttributeField { offset: self.offset, kind, value, element: element.take() });
             self.offset += kind.size();
             last = Some(value);
         }

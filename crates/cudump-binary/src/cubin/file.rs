@@ -59,6 +59,12 @@ impl<'a> Cubin<'a> {
         Ok(self)
     }
 
+    /// The bytes that it was parsed from.
+    #[doc(hidden)]
+    pub fn into_bytes(self) -> Cow<'a, [u8]> {
+        self.bytes
+    }
+
     fn declared_size(&self) -> u64 {
         let in_file = self.sections.iter().filter(|section| section.has_bytes());
         in_file.map(|section| section.offset.saturating_add(section.size)).fold(self.tables_end, u64::max)

@@ -69,6 +69,11 @@ pub(super) struct Packed<'a> {
 
 impl<'a> Packed<'a> {
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>> {
+        self.unpack_over(Vec::new())
+    }
+
+    /// Uses the memory of `spare`, if that is large enough.
+    pub fn unpack_over(&self, spare: Vec<u8>) -> Result<Cow<'a, [u8]>> {
         let unpacked = match self.method {
             Compression::None => return Ok(Cow::Borrowed(self.stored)),
             Compression::Unknown { flags } => {
@@ -76,7 +81,7 @@ impl<'a> Packed<'a> {
             }
             Compression::Zlib => self.inflate()?,
             Compression::Lz4 => {
-                let (packed, mut buffer) = self.prepare(LZ4_MAX_RATIO)?;
+                let (packed, mut buffer) = self.prepare(LZ4_MAX_RATIO, spare)?;
                 buffer.resize(self.unpacked_size as usize, 0);
                 let size =
                     lz4_flex::block::decompress_into(packed, &mut buffer).map_err(|error| damaged("LZ4", error))?;
@@ -84,9 +89,14 @@ impl<'a> Packed<'a> {
                 buffer
             }
             Compression::Zstd => {
-                let (packed, mut buffer) = self.prepare(ZSTD_MAX_RATIO)?;
+                let (packed, mut buffer) = self.prepare(ZSTD_MAX_RATIO, spare)?;
                 let mut decoder = zstd::bulk::Decompressor::new().map_err(Fault::damaged)?;
-                decoder.decompress_to_buffer(packed, &mut buffer).map_err(|error| damaged("zstd", error))?;
+                if decoder.decompress_to_buffer(packed, &mut buffer).ok() != Some(self.unpacked_size as usize) {
+                    // How damage shows must not depend on the room that a buffer happens to have.
+                    buffer.clear();
+                    buffer.shrink_to(self.unpacked_size as usize);
+                    decoder.decompress_to_buffer(packed, &mut buffer).map_err(|error| damaged("zstd", error))?;
+                }
                 buffer
             }
         };
@@ -112,7 +122,7 @@ impl<'a> Packed<'a> {
     }
 
     /// The compressed bytes, and an empty buffer with room for the declared size if they can really grow to it.
-    fn prepare(&self, max_ratio: u64) -> Result<(&'a [u8], Vec<u8>)> {
+    fn prepare(&self, max_ratio: u64, mut buffer: Vec<u8>) -> Result<(&'a [u8], Vec<u8>)> {
         let packed = bytes::slice(self.stored, 0, self.packed_size.into(), "the compressed data")?;
         let declared = self.unpacked_size;
         if declared > u64::from(self.packed_size) * max_ratio {
@@ -124,9 +134,14 @@ impl<'a> Packed<'a> {
         if declared > MAX_UNPACKED_SIZE {
             return Err(too_large());
         }
-        let mut buffer = Vec::new();
+        buffer.clear();
+        if buffer.capacity() as u64 >= declared {
+            return Ok((packed, buffer));
+        }
+        buffer = Vec::new();
         let no_memory = |_| Fault::over_limit(format_args!("there is no memory for the {declared} unpacked bytes"));
-        buffer.try_reserve_exact(declared as usize).map_err(no_memory)?;
+        // The same code for the next target is about as large, and may get this buffer.
+        buffer.try_reserve_exact((declared + declared / 8) as usize).map_err(no_memory)?;
         Ok((packed, buffer))
     }
 

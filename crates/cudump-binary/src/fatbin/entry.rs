@@ -83,6 +83,11 @@ impl EntryKind {
         self == Self::PTX || self == Self::RELOCATABLE_PTX
     }
 
+    /// Whether the payload is a cubin or PTX, the two kinds whose functions can be read.
+    pub fn is_readable_code(self) -> bool {
+        self.is_cubin() || self.is_ptx()
+    }
+
     /// Whether the payload is one that [`Cubin::parse`](crate::Cubin::parse) reads.
     pub fn is_cubin(self) -> bool {
         self == Self::ELF || self == Self::OLD_CUBIN
@@ -367,8 +372,14 @@ impl<'a> Entry<'a> {
 
     /// The payload, which may end in padding. LTO-IR is obfuscated, and comes back as it is stored.
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>> {
+        self.unpack_over(Vec::new())
+    }
+
+    /// The same, in the memory of `spare` if that helps. Fresh memory costs a tenth as much as unpacking does.
+    #[doc(hidden)]
+    pub fn unpack_over(&self, spare: Vec<u8>) -> Result<Cow<'a, [u8]>> {
         let payload = match &self.payload {
-            Payload::Own(packed) => packed.unpack(),
+            Payload::Own(packed) => packed.unpack_over(spare),
             Payload::InGroup(group) => self.copy_from(group),
         };
         payload.map_err(|error| error.within(self.location))

@@ -18,6 +18,7 @@ use super::{entry_header, resources, symbols};
 use crate::console::Console;
 use crate::nvdisasm::json;
 use crate::release::{Layout, ToolRelease};
+use crate::spares::Spares;
 
 enum Contents<'a> {
     NotWanted,
@@ -49,20 +50,34 @@ struct Seen {
 
 pub fn run(invocation: &Invocation<'_>, dump: &Dump, console: &mut Console) -> Outcome {
     let mut seen = Seen { names: vec![false; dump.functions.names.as_ref().map_or(0, Vec::len)], ..Seen::default() };
+    // The texts of a whole cubin take up to twice its room.
+    let copies = 1 + 2 * u64::from(dump.sass && dump.functions.names.is_none());
     let work = |item: &Item<'_>| match item {
-        Item::Code(code) if dump.wants(code.kind()) => code.size_hint(),
+        Item::Code(code) if dump.wants(code.kind()) => code.size_hint().saturating_mul(copies),
         _ => 0,
     };
+    let spares = Spares::new();
     let prepare = |item| {
-        let contents =
-            if let Item::Code(code) = &item { dump.prepare(code, invocation.release) } else { Ok(Contents::NotWanted) };
+        let contents = if let Item::Code(code) = &item {
+            dump.prepare(code, invocation.release, &spares)
+        } else {
+            Ok(Contents::NotWanted)
+        };
         (item, contents)
     };
-    ordered::for_each(invocation.selected(), work, prepare, |(item, contents)| match item {
+    ordered::for_each(invocation.selected(), work, prepare, |(item, mut contents)| match item {
         Item::Member(member) => invocation.announce_member(member, console),
         Item::OldFatbin(fatbin) => entry_header::write_old_fatbin(&fatbin, &mut console.out),
         Item::Damage(error) => invocation.report(error, console),
-        Item::Code(code) => write(invocation, dump, &code, contents, &mut seen, console),
+        Item::Code(code) => {
+            write(invocation, dump, &code, &mut contents, &mut seen, console)?;
+            if let Ok(Contents::Cubin(prepared)) = contents
+                && let Cow::Owned(buffer) = prepared.cubin.into_bytes()
+            {
+                spares.give(buffer);
+            }
+            Ok(())
+        }
     })?;
     Ok(explain_gaps(invocation, dump, &seen, console)?)
 }
@@ -80,7 +95,7 @@ impl Dump {
         (kind.is_cubin() && self.wants_code()) || (kind.is_ptx() && self.ptx)
     }
 
-    fn prepare<'a>(&self, code: &CodeItem<'a>, release: &ToolRelease) -> Result<Contents<'a>, Fault> {
+    fn prepare<'a>(&self, code: &CodeItem<'a>, release: &ToolRelease, spares: &Spares) -> Result<Contents<'a>, Fault> {
         if !self.wants(code.kind()) {
             // A bare cubin has no header to show, so this is the only chance to notice that it is damaged.
             return code.target().map(|_| Contents::NotWanted);
@@ -88,7 +103,7 @@ impl Dump {
         if code.kind().is_ptx() {
             return code.unpack().map(Contents::Ptx);
         }
-        let cubin = code.cubin()?;
+        let cubin = code.cubin_over(spares.take().unwrap_or_default())?;
         let choice = self.wants_functions().then(|| Choice::new(&cubin, &self.functions)).transpose();
         let choice = choice.map_err(|error| error.within(code.location()))?.unwrap_or_default();
         let elf = self.elf.then(|| Elf::new(&cubin, &release.cuobjdump));
@@ -102,7 +117,7 @@ fn write(
     invocation: &Invocation<'_>,
     dump: &Dump,
     code: &CodeItem<'_>,
-    contents: Result<Contents<'_>, Fault>,
+    contents: &mut Result<Contents<'_>, Fault>,
     seen: &mut Seen,
     console: &mut Console,
 ) -> io::Result<()> {
@@ -118,12 +133,13 @@ fn write(
         Ok(Contents::Ptx(text)) => {
             seen.ptx = true;
             let is_ended = invocation.release.cuobjdump.layout == Layout::Old && text.ends_with(b"\n");
-            return console.out.write_parts(&[indent, &text, if is_ended { b"" } else { b"\n" }]);
+            return console.out.write_parts(&[indent, text, if is_ended { b"" } else { b"\n" }]);
         }
         Err(error) => return invocation.report(error, console),
     };
 
-    let PreparedCubin { cubin, choice, elf, resources, sass } = *prepared;
+    let PreparedCubin { cubin, choice, elf, resources, sass } = &mut **prepared;
+    let (cubin, choice) = (&*cubin, &*choice);
     seen.code |= cubin.functions().len() > 0;
     seen.chosen_function |= !choice.is_empty();
     seen.index |= choice.has_index;
@@ -132,13 +148,13 @@ fn write(
     }
     let release = &invocation.release.cuobjdump;
     let place = || code.entry().map(|entry| format!("{}: ", entry.location())).unwrap_or_default();
-    if let Some(elf) = elf {
-        for fault in elf.write(&cubin, release, &mut console.out)? {
+    if let Some(elf) = elf.take() {
+        for fault in elf.write(cubin, release, &mut console.out)? {
             console.warning(format_args!("{}: {}{fault}", invocation.path.display(), place()))?;
         }
     }
     match resources {
-        Some(Ok(resources)) => resources::write(&cubin, &resources, &choice, &mut console.out)?,
+        Some(Ok(resources)) => resources::write(cubin, resources, choice, &mut console.out)?,
         Some(Err(error)) => invocation.report(error, console)?,
         None => {}
     }
@@ -156,14 +172,14 @@ fn write(
         None => {}
     }
     if let Some(sass) = sass {
-        sass.write(&cubin, &choice, invocation.release, &mut console.out)?;
-        for fault in sass.faults(&cubin, &choice) {
+        sass.write(cubin, choice, invocation.release, &mut console.out)?;
+        for fault in sass.faults(cubin, choice) {
             invocation.report(format_args!("{}{fault}", place()), console)?;
         }
     }
     if dump.json {
         let sections: Vec<_> = choice.among(cubin.functions()).map(|function| function.section).collect();
-        for fault in json::write_sections(&cubin, &sections, invocation.release, &mut console.out)? {
+        for fault in json::write_sections(cubin, &sections, invocation.release, &mut console.out)? {
             invocation.report(format_args!("{}{fault}", place()), console)?;
         }
     }

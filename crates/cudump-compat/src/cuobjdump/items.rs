@@ -171,6 +171,14 @@ impl<'a> CodeItem<'a> {
     }
 
     pub fn cubin(&self) -> Result<Cubin<'a>, Fault> {
-        Cubin::parse(self.unpack()?).map_err(|error| error.within(self.location()))
+        self.cubin_over(Vec::new())
+    }
+
+    pub fn cubin_over(&self, spare: Vec<u8>) -> Result<Cubin<'a>, Fault> {
+        let bytes = match self {
+            Self::Entry { entry, .. } if entry.kind() == EntryKind::ELF => entry.unpack_over(spare),
+            _ => self.unpack(),
+        };
+        Cubin::parse(bytes?).map_err(|error| error.within(self.location()))
     }
 }

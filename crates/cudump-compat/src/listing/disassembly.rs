@@ -37,9 +37,24 @@ pub(super) struct Batch {
     /// One for each word.
     pub records: Vec<Record>,
     pub texts: Texts,
-    /// For each part, its block and the room that its widest instruction takes.
-    widths: Vec<(usize, usize)>,
+    /// One for each part.
+    spans: Vec<Span>,
     unknown: Option<UnknownWords>,
+}
+
+/// The words of a part in their batch.
+struct Span {
+    block: usize,
+    positions: Range<usize>,
+    /// The room that its widest instruction takes.
+    width: usize,
+}
+
+/// Consecutive words of a block.
+#[derive(Clone, Copy, Default)]
+pub struct SpelledPart<'a> {
+    pub records: &'a [Record],
+    pub texts: &'a [u8],
 }
 
 /// Up to [`PIECE_WORDS`] words: a part of a long block, or several short ones.
@@ -62,9 +77,10 @@ impl Disassembly {
     pub fn new(decoder: Decoder, blocks: &[Block<'_>]) -> Self {
         let pieces = cut_into_pieces(blocks, decoder.least_size);
         let batch = |pieces: &&[Vec<Part>]| Speller::with(|speller| Batch::new(decoder, blocks, pieces, speller));
-        let batches = ordered::map(&Vec::from_iter(pieces.chunks(PIECES_IN_A_BATCH)), batch);
+        let work = |pieces: &&[Vec<Part>]| pieces.iter().flatten().map(|part| (part.end - part.start) as u64).sum();
+        let batches = ordered::collect(&Vec::from_iter(pieces.chunks(PIECES_IN_A_BATCH)), work, batch);
         let mut widths = vec![0; blocks.len()];
-        for &(block, width) in batches.iter().flat_map(|batch| &batch.widths) {
+        for &Span { block, width, .. } in batches.iter().flat_map(|batch| &batch.spans) {
             widths[block] = widths[block].max(width);
         }
         let unknown = batches.iter().filter_map(|batch| batch.unknown).reduce(UnknownWords::and);
@@ -74,6 +90,20 @@ impl Disassembly {
     /// For each block, the room that its widest instruction takes.
     pub fn widths(&self) -> &[usize] {
         &self.widths
+    }
+
+    /// The parts of a block, in order.
+    pub fn parts_of(&self, block: usize) -> impl Iterator<Item = SpelledPart<'_>> {
+        let is_before = |batch: &Batch| batch.spans.last().is_some_and(|span| span.block < block);
+        let batches = self.batches[self.batches.partition_point(is_before)..].iter();
+        let spans = batches.flat_map(move |batch| {
+            batch.spans[batch.spans.partition_point(|span| span.block < block)..].iter().map(move |span| (batch, span))
+        });
+        let spans = spans.take_while(move |(_, span)| span.block == block);
+        spans.map(|(batch, span)| SpelledPart {
+            records: &batch.records[span.positions.clone()],
+            texts: &batch.texts.bytes,
+        })
     }
 
     pub fn unknown_words(&self) -> Option<UnknownWords> {
@@ -126,15 +156,16 @@ impl Batch {
         let records = decoder.set.map_or_else(|| vec![Record::default(); count], |set| speller.spell(set, &mut texts));
 
         let mut unknown = None;
-        let widths = Vec::from_iter(ranges.into_iter().map(|(part, range)| {
-            let (records, addresses) = (&records[range.clone()], &speller.addresses()[range]);
-            let summarize = |(length, any): (u8, bool), one: &Record| (length.max(one.length), any | one.is_unknown);
+        let spans = Vec::from_iter(ranges.into_iter().map(|(part, range)| {
+            let (records, addresses) = (&records[range.clone()], &speller.addresses()[range.clone()]);
+            let summarize =
+                |(length, any): (u8, bool), one: &Record| (length.max(one.length), any | one.form.is_unknown());
             let (longest, has_unknown) = records.iter().fold((0, false), summarize);
             if has_unknown {
                 let mut records = records.iter();
                 decoder.each_word(part.of(blocks), |word| {
                     let this = UnknownWords { count: 1, block: part.block, first: word };
-                    if records.next().is_some_and(|record| record.is_unknown) {
+                    if records.next().is_some_and(|record| record.form.is_unknown()) {
                         unknown = Some(unknown.map_or(this, |earlier: UnknownWords| earlier.and(this)));
                     }
                 });
@@ -144,9 +175,9 @@ impl Batch {
                 [Some(first), Some(last)] if first == last => first + usize::from(longest),
                 _ => addresses.iter().zip(records).map(width).max().unwrap_or(0),
             };
-            (part.block, width)
+            Span { block: part.block, positions: range, width }
         }));
-        Self { pieces, records, texts, widths, unknown }
+        Self { pieces, records, texts, spans, unknown }
     }
 }
 

@@ -4,22 +4,22 @@ use std::io::{self, Write};
 
 use cudump_core::ordered;
 use cudump_sass::Syntax;
-use wide::u8x16;
 
 use super::decoder::{Block, Decoder, Word};
 use super::disassembly::{Disassembly, PIECE_WORDS, PIECES_IN_A_BATCH, Piece};
-use super::margin::{TEXT_COLUMN, write_address};
+use super::margin::{ADDRESS_COLUMN, TEXT_COLUMN, write_address};
 use super::spelling::Record;
 use crate::console::Output;
-use crate::text::{Text, hex_digits};
+use crate::text::{Text, hex_digits, last_hex_digits};
 
-const USUAL_TEXT: usize = 64;
+/// A copy of a fixed size is quicker than one whose size is hard to predict.
+const USUAL_TEXT: usize = 48;
 const GAP_BEFORE_WORD: usize = 2;
 const HALF_WORD: &[u8; 25] = b"/* 0x0000000000000000 */\n";
 const HALF_WORD_DIGITS: usize = 5;
+/// The lines of so many words are copied together, and are then still in the first cache.
+const WORDS_AT_ONCE: usize = 8;
 const USUAL_LINES_OF_A_WORD: usize = 320;
-/// So many bytes are blanked at a time, and are then still in the first cache.
-const BLANKED: usize = 4 << 10;
 /// The address and the word, with the spaces after them, in nouveau's syntax.
 const NOUVEAU_TEXT_COLUMN: usize = 27;
 
@@ -54,9 +54,6 @@ impl Disassembly {
             let (batch, decoder) = (&self.batches[index / PIECES_IN_A_BATCH], self.decoder);
             let Piece { parts, positions } = &batch.pieces[index % PIECES_IN_A_BATCH];
             let (records, texts) = (&batch.records[positions.clone()], &batch.texts.bytes[..]);
-            // The texts lie in no order. In a loop this short, the processor fetches many of them at once.
-            let ends = |record: &Record| texts[record.start as usize] ^ texts[record.start as usize + USUAL_TEXT - 1];
-            std::hint::black_box(records.iter().fold(0, |all, record| all ^ ends(record)));
             let (block, records) = (Block { address: 0, code: &[] }, records.iter());
             let mut lines = Lines { decoder, block, is_first: false, is_last: false, texts, records, out };
             for part in parts {
@@ -84,34 +81,45 @@ impl Lines<'_> {
     /// A line for each 8 bytes, which ends in them. Control words and high halves have no address or text.
     fn write_text_and_words(&mut self, width: usize) {
         let column = TEXT_COLUMN + width + GAP_BEFORE_WORD;
-        let line_length = column + HALF_WORD.len();
-        let (mut end, mut records) = (self.out.len(), self.records.clone());
-        let (out, texts) = (&mut *self.out, self.texts);
-        self.decoder.each_word(
-            self.block,
-            #[inline(always)]
-            |Word { address, bits, size, is_control }| {
-                let room = 2 * line_length + USUAL_TEXT;
-                if out.len() < end + room {
-                    out.resize(end + room + BLANKED, b' ');
+        let line = [&vec![b' '; column][..], HALF_WORD].concat();
+        if self.decoder.word_size == 16 {
+            return self.write_pairs_of_lines(&line);
+        }
+        self.decoder.each_word(self.block, |Word { address, bits, size, is_control }| {
+            let (start, record) = (self.out.len(), self.records.next().expect("every word has a record"));
+            self.out.put(&[&line, &[b' '; USUAL_TEXT]]);
+            let line = &mut self.out[start..];
+            if !is_control {
+                let digits = write_address(line.first_chunk_mut().expect("a line ends in a word"), address);
+                record.fill(self.texts, &mut line[TEXT_COLUMN + digits - usize::from(record.overhang)..]);
+            }
+            write_half_word(&mut line[..column + HALF_WORD.len()], bits as u64);
+            let digits = &mut line[column + HALF_WORD_DIGITS..][..16];
+            if size == 4 {
+                digits.copy_within(8.., 0);
+                digits[8..].fill(b' ');
+            }
+            self.out.truncate(start + column + HALF_WORD.len());
+        });
+    }
+
+    /// Most code is of this kind. Each word gets a copy of its two lines, with all in them that its neighbours share.
+    fn write_pairs_of_lines(&mut self, line: &[u8]) {
+        let (mut pattern, mut high_digits) = (line.repeat(2 * WORDS_AT_ONCE), None);
+        let (mut address, mut words, mut digits) = (self.block.address, self.block.code.as_chunks().0, 0);
+        while !words.is_empty() {
+            if high_digits.replace(address >> 16) != Some(address >> 16) {
+                for lines in pattern.chunks_exact_mut(2 * line.len()) {
+                    digits = write_address(lines.first_chunk_mut().expect("a line ends in a word"), address);
                 }
-                let (lines, record) = (&mut out[end..end + room], records.next().expect("every word has a record"));
-                if !is_control {
-                    record.fill(texts, lines, address);
-                }
-                let digits = write_half_word(&mut lines[column..], bits as u64);
-                if size == 4 {
-                    digits.copy_within(8.., 0);
-                    digits[8..].fill(b' ');
-                } else if size == 16 {
-                    write_half_word(&mut lines[line_length + column..], (bits >> 64) as u64);
-                    end += line_length;
-                }
-                end += line_length;
-            },
-        );
-        out.truncate(end);
-        self.records = records;
+            }
+            let count = (0x10000 - usize::from(address as u16)).div_ceil(16).min(words.len()).min(WORDS_AT_ONCE);
+            let (start, (records, later)) = (self.out.len(), self.records.as_slice().split_at(count));
+            later.iter().skip(WORDS_AT_ONCE).take(WORDS_AT_ONCE).for_each(|record| record.prefetch(self.texts));
+            self.out.extend_from_slice(&pattern[..2 * line.len() * count]);
+            fill_pairs_of_lines(&mut self.out[start..], line.len(), (address, digits), words, records, self.texts);
+            (address, words, self.records) = (address.wrapping_add(16 * count as u64), &words[count..], later.iter());
+        }
     }
 
     /// The layout of CUDA 4.0: the address, the word in 32-bit parts with the low one first, and the text.
@@ -157,35 +165,68 @@ impl Lines<'_> {
     }
 }
 
-/// Returns its digits.
+/// By itself, so that its loop has all the registers.
+#[inline(never)]
+fn fill_pairs_of_lines(
+    all: &mut [u8],
+    line_length: usize,
+    (mut address, digits): (u64, usize),
+    words: &[[u8; 16]],
+    records: &[Record],
+    texts: &[u8],
+) {
+    assert!((4..=16).contains(&digits) && (TEXT_COLUMN + HALF_WORD.len()..1 << 16).contains(&line_length));
+    for ((lines, word), record) in all.chunks_exact_mut(2 * line_length).zip(words).zip(records) {
+        lines[ADDRESS_COLUMN + digits - 4..][..4].copy_from_slice(&last_hex_digits(address));
+        record.fill(texts, &mut lines[TEXT_COLUMN + digits - usize::from(record.overhang)..]);
+        let (bits, (first, second)) = (u128::from_le_bytes(*word), lines.split_at_mut(line_length));
+        write_half_word(first, bits as u64);
+        second[line_length - HALF_WORD.len() + HALF_WORD_DIGITS..][..16]
+            .copy_from_slice(&hex_digits((bits >> 64) as u64));
+        address = address.wrapping_add(16);
+    }
+}
+
 #[inline(always)]
-fn write_half_word(line: &mut [u8], bits: u64) -> &mut [u8] {
-    let place = line.first_chunk_mut().expect("a line ends in a word");
+fn write_half_word(line: &mut [u8], bits: u64) {
+    let place = line.last_chunk_mut().expect("a line ends in a word");
     *place = *HALF_WORD;
-    let digits = &mut place[HALF_WORD_DIGITS..][..16];
-    digits.copy_from_slice(&hex_digits(bits));
-    digits
+    place[HALF_WORD_DIGITS..][..16].copy_from_slice(&hex_digits(bits));
 }
 
 impl Record {
-    fn text(self, texts: &[u8]) -> &[u8] {
+    pub fn text<'t>(&self, texts: &'t [u8]) -> &'t [u8] {
         &texts[self.start as usize..][..self.length.into()]
     }
 
-    /// For a blank line. It may blank what follows the text.
     #[inline(always)]
-    fn fill(self, texts: &[u8], line: &mut [u8], address: u64) {
-        let digits = write_address(line.first_chunk_mut().expect("a line ends in a word"), address);
-        let (room, length) = (&mut line[TEXT_COLUMN + digits - usize::from(self.overhang)..], usize::from(self.length));
-        if length > USUAL_TEXT {
-            return room[..length].copy_from_slice(self.text(texts));
+    pub fn prefetch(&self, texts: &[u8]) {
+        if let Some([first, .., last]) = texts.get(self.start as usize..).and_then(<[u8]>::first_chunk::<USUAL_TEXT>) {
+            super::prefetch(first);
+            super::prefetch(last);
         }
-        // A copy of a fixed size is quicker than one whose size is hard to predict.
-        static MASKS: [[u8; USUAL_TEXT]; 2] = [[u8::MAX; USUAL_TEXT], [0; USUAL_TEXT]];
-        let masks = MASKS.as_flattened()[USUAL_TEXT - length..][..USUAL_TEXT].as_chunks().0;
-        let (text, spaces) = (texts[self.start as usize..][..USUAL_TEXT].as_chunks().0, u8x16::splat(b' '));
-        for ((place, &bytes), &mask) in room[..USUAL_TEXT].as_chunks_mut().0.iter_mut().zip(text).zip(masks) {
-            *place = (((u8x16::new(bytes) ^ spaces) & u8x16::new(mask)) ^ spaces).to_array();
+    }
+
+    #[inline(always)]
+    pub fn append(&self, texts: &[u8], out: &mut Vec<u8>) {
+        let end = out.len() + usize::from(self.length);
+        if usize::from(self.length) > USUAL_TEXT {
+            return out.extend_from_slice(self.text(texts));
+        }
+        out.extend_from_slice(&texts[self.start as usize..][..USUAL_TEXT]);
+        out.truncate(end);
+    }
+
+    /// It may blank [`USUAL_TEXT`] bytes after the text.
+    #[inline(always)]
+    fn fill(&self, texts: &[u8], room: &mut [u8]) {
+        let length = usize::from(self.length);
+        match room.first_chunk_mut::<{ 2 * USUAL_TEXT }>().filter(|_| length <= USUAL_TEXT) {
+            Some(room) => {
+                room[..USUAL_TEXT].copy_from_slice(&texts[self.start as usize..][..USUAL_TEXT]);
+                room[length..][..USUAL_TEXT].fill(b' ');
+            }
+            None => room[..length].copy_from_slice(self.text(texts)),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! What stands before an instruction in NVIDIA's listings: its address, and its guard.
 
-use crate::text::hex_digits;
+use crate::text::{hex_digits, last_hex_digits};
 
+/// Where the digits of an address start.
+pub const ADDRESS_COLUMN: usize = 10;
 /// Where an instruction starts, not counting the digits of its address.
 pub const TEXT_COLUMN: usize = 31;
 /// It reaches the column after any address.
@@ -16,10 +18,15 @@ pub fn address_digits(address: u64) -> usize {
 /// Fills in a blank margin with copies of a fixed size, and returns the number of digits.
 #[inline(always)]
 pub fn write_address(margin: &mut [u8; BLANK_MARGIN.len()], address: u64) -> usize {
+    if address >> 16 == 0 {
+        margin[ADDRESS_COLUMN - 2..][..8].copy_from_slice(b"/*0000*/");
+        margin[ADDRESS_COLUMN..][..4].copy_from_slice(&last_hex_digits(address));
+        return 4;
+    }
     let digits = address_digits(address);
-    margin[8..10].copy_from_slice(b"/*");
-    margin[10..26].copy_from_slice(&hex_digits(address << (64 - 4 * digits)));
-    margin[10 + digits..][..16].copy_from_slice(b"*/              ");
+    margin[ADDRESS_COLUMN - 2..][..2].copy_from_slice(b"/*");
+    margin[ADDRESS_COLUMN..][..16].copy_from_slice(&hex_digits(address << (64 - 4 * digits)));
+    margin[ADDRESS_COLUMN + digits..][..16].copy_from_slice(b"*/              ");
     digits
 }
 

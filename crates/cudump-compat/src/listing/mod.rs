@@ -11,5 +11,12 @@ pub mod margin;
 mod spelling;
 
 pub use decoder::{Block, Decoder};
-pub use disassembly::Disassembly;
+pub use disassembly::{Disassembly, SpelledPart};
 pub use lines::{Frame, Lines};
+
+/// For what lies in no order, and is read a little later.
+#[inline(always)]
+fn prefetch<T>(#[allow(unused_variables)] place: &T) {
+    #[cfg(target_arch = "x86_64")]
+    safe_arch::prefetch_t0(place);
+}

@@ -2,23 +2,28 @@
 
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
-use std::sync::{Mutex, PoisonError};
 
-use cudump_sass::{InstructionSet, TEXT_CAPACITY};
+use bytemuck::Zeroable;
+use cudump_sass::{FormNumber, InstructionSet, TEXT_CAPACITY};
 
 use super::decoder::{Block, Decoder, Word};
 use super::margin::overhang;
+use super::prefetch;
+use crate::spares::Spares;
 
 /// With fewer, fewer words repeat. With more, the texts do not fit a processor's second cache.
 pub(super) const BATCH_WORDS: usize = 8192;
 const SEEN_WORDS: usize = 2 * BATCH_WORDS;
+const NO_POSITION: u16 = u16::MAX;
 const OPCODE_GROUPS: usize = 512;
-const TYPICAL_TEXTS_SIZE: usize = 192 << 10;
+const TYPICAL_TEXTS_SIZE: usize = 160 << 10;
 /// No instruction of 8 bytes has these bits.
 const CONTROL_WORD: u128 = u128::MAX;
+/// The start of a text that depends on its address, and has not been spelled yet.
+const PENDING: u32 = u32::MAX;
 const UNKNOWN_TEXT: &[u8] = b"UNKNOWN;";
-/// The texts of batches that have been written. Fresh memory costs more in page faults than filling it does.
-static SPARE_BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+/// The texts of batches that have been written.
+static SPARE_TEXTS: Spares = Spares::new();
 
 /// At least [`TEXT_CAPACITY`] bytes follow the start of each text.
 pub(super) struct Texts {
@@ -29,30 +34,35 @@ pub(super) struct Texts {
 /// Where the text of a word is. That of a control word is empty.
 #[derive(Clone, Copy, Default)]
 #[repr(align(8))]
-pub(super) struct Record {
+pub struct Record {
     pub start: u32,
     pub length: u8,
     /// How far the text starts before its column.
     pub overhang: u8,
-    pub is_unknown: bool,
-    /// Whether the word must be spelled at each of its addresses, which has not been done.
-    is_pending: bool,
+    /// That of a control word means nothing.
+    pub form: FormNumber,
 }
 
 /// Words are known by their position in the batch.
 pub(super) struct Speller {
-    /// By a hash of the bits, the latest position that has them. Those of earlier batches do no harm.
-    seen: Box<[u16; SEEN_WORDS]>,
-    words: Box<[u128; BATCH_WORDS]>,
-    addresses: Box<[u64; BATCH_WORDS]>,
-    /// For each word, the first one with its bits.
-    firsts: Box<[u16; BATCH_WORDS]>,
-    /// For the words that are such a first one.
-    records: Box<[Record; BATCH_WORDS]>,
-    /// The positions of those, without control words.
-    distinct: Box<[u16; BATCH_WORDS]>,
+    lists: Box<Lists>,
     distinct_count: usize,
     pub count: usize,
+}
+
+/// In one piece, so that one register leads to them all.
+#[derive(Zeroable)]
+struct Lists {
+    /// By a hash of the bits, the latest position that has them. Those of earlier batches do no harm.
+    seen: [u16; SEEN_WORDS],
+    words: [u128; BATCH_WORDS],
+    addresses: [u64; BATCH_WORDS],
+    /// For each word, the first one with its bits.
+    firsts: [u16; BATCH_WORDS],
+    /// The positions of the words that are such a first one, without control words.
+    distinct: [u16; BATCH_WORDS],
+    /// For each of those, the one before it in its group of opcodes.
+    previous: [u16; BATCH_WORDS],
 }
 
 impl Speller {
@@ -65,72 +75,92 @@ impl Speller {
     }
 
     fn new() -> Self {
-        fn boxed<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
-            vec![T::default(); N].try_into().unwrap_or_else(|_| unreachable!("it has that length"))
-        }
-        let (seen, words, addresses, firsts, records, distinct) =
-            (boxed(), boxed(), boxed(), boxed(), boxed(), boxed());
-        Self { seen, words, addresses, firsts, records, distinct, distinct_count: 0, count: 0 }
+        Self { lists: bytemuck::zeroed_box(), distinct_count: 0, count: 0 }
     }
 
     pub fn add(&mut self, decoder: Decoder, block: Block<'_>) {
-        let (mut position, mut distinct_count) = (self.count, self.distinct_count);
-        let (seen, words, addresses) = (&mut *self.seen, &mut *self.words, &mut *self.addresses);
-        let (firsts, records, distinct) = (&mut *self.firsts, &mut *self.records, &mut *self.distinct);
+        let mut counts = (self.count, self.distinct_count);
         decoder.each_word(
             block,
             #[inline(always)]
-            |Word { address, bits, is_control, .. }| {
-                (words[position], addresses[position], firsts[position]) = (bits, address, position as u16);
-                if is_control {
-                    (words[position], records[position]) = (CONTROL_WORD, Record::default());
-                } else {
-                    // There is no branch, because none could be predicted.
-                    let hash =
-                        (bits as u64 ^ ((bits >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                    let slot = &mut seen[(hash >> (64 - SEEN_WORDS.ilog2())) as usize];
-                    let earlier = usize::from(std::mem::replace(slot, position as u16)) % BATCH_WORDS;
-                    let is_repeat = (words[earlier] == bits) & (earlier < position);
-                    firsts[position] = select_unpredictable(is_repeat, firsts[earlier], position as u16);
-                    distinct[distinct_count % BATCH_WORDS] = position as u16;
-                    distinct_count += usize::from(!is_repeat);
-                }
-                position += 1;
-            },
+            |Word { address, bits, is_control, .. }| counts = self.put(counts, address, bits, is_control),
         );
-        (self.count, self.distinct_count) = (position, distinct_count);
+        (self.count, self.distinct_count) = counts;
+    }
+
+    /// Takes and returns the counts of all words and of distinct ones, so that they stay in registers.
+    #[inline(always)]
+    fn put(
+        &mut self,
+        (count, distinct_count): (usize, usize),
+        address: u64,
+        bits: u128,
+        is_control: bool,
+    ) -> (usize, usize) {
+        let (position, lists) = (count % BATCH_WORDS, &mut *self.lists);
+        (lists.words[position], lists.addresses[position]) = (bits, address);
+        if is_control {
+            (lists.words[position], lists.firsts[position]) = (CONTROL_WORD, position as u16);
+            return (count + 1, distinct_count);
+        }
+        // There is no branch, because none could be predicted.
+        let slot = &mut lists.seen[hash(bits, SEEN_WORDS)];
+        let earlier = usize::from(std::mem::replace(slot, position as u16)) % BATCH_WORDS;
+        let is_repeat = (lists.words[earlier] == bits) & (earlier < position);
+        lists.firsts[position] = select_unpredictable(is_repeat, lists.firsts[earlier], position as u16);
+        lists.distinct[distinct_count % BATCH_WORDS] = position as u16;
+        (count + 1, distinct_count + usize::from(!is_repeat))
     }
 
     /// Returns a record for each word. Those of one opcode are spelled one after another, so that the processor
     /// predicts the decoder's branches.
     pub fn spell(&mut self, set: &'static InstructionSet, texts: &mut Texts) -> Vec<Record> {
-        for position in order_by_opcode(set, &self.words, &self.distinct[..self.distinct_count]) {
-            let position = usize::from(position) % BATCH_WORDS;
-            self.records[position] = texts.add(set, self.words[position], None);
+        let Lists { words, addresses, firsts, distinct, previous, .. } = &mut *self.lists;
+        let mut records = vec![Record::default(); self.count];
+        let (mut lasts, opcode_mask) = ([NO_POSITION; OPCODE_GROUPS], set.opcode_mask());
+        for &position in &distinct[..self.distinct_count] {
+            let index = usize::from(position) % BATCH_WORDS;
+            let group = hash(words[index] & opcode_mask, OPCODE_GROUPS);
+            previous[index] = std::mem::replace(&mut lasts[group], position);
         }
-        let (pending, mut pending_count) = (&mut *self.distinct, 0);
-        let records = self.firsts[..self.count].iter().enumerate().map(|(position, &first)| {
-            let record = self.records[usize::from(first) % BATCH_WORDS];
+        for last in lasts {
+            let mut position = usize::from(last);
+            while position < BATCH_WORDS {
+                let next = usize::from(previous[position]);
+                prefetch(&words[next % BATCH_WORDS]);
+                prefetch(&records[next.min(records.len() - 1)]);
+                records[position] = texts.add(set, words[position], None);
+                position = next;
+            }
+        }
+        let (pending, mut pending_count) = (distinct, 0);
+        for (position, &first) in firsts[..self.count].iter().enumerate() {
+            let record = records[usize::from(first)];
+            records[position] = record;
             pending[pending_count % BATCH_WORDS] = position as u16;
-            pending_count += usize::from(record.is_pending);
-            record
-        });
-        let mut records = Vec::from_iter(records);
+            pending_count += usize::from(record.start == PENDING);
+        }
         for position in pending[..pending_count].iter().map(|&position| usize::from(position)) {
-            records[position] = texts.add_at(set, self.words[position], self.addresses[position]);
+            records[position] = texts.add_at(set, words[position], addresses[position]);
         }
         records
     }
 
     pub fn addresses(&self) -> &[u64] {
-        &self.addresses[..self.count]
+        &self.lists.addresses[..self.count]
     }
+}
+
+/// One of `count`, which is a power of two.
+#[inline(always)]
+fn hash(bits: u128, count: usize) -> usize {
+    let folded = bits as u64 ^ ((bits >> 64) as u64).rotate_left(29);
+    (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - count.ilog2())) as usize
 }
 
 impl Texts {
     pub fn new() -> Self {
-        let spare = SPARE_BUFFERS.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Self { bytes: spare.unwrap_or_else(|| vec![0; TYPICAL_TEXTS_SIZE]), used: 0 }
+        Self { bytes: SPARE_TEXTS.take().unwrap_or_else(|| vec![0; TYPICAL_TEXTS_SIZE]), used: 0 }
     }
 
     #[inline(never)]
@@ -144,43 +174,25 @@ impl Texts {
             self.bytes.resize(self.bytes.len() * 5 / 4, 0);
         }
         let text = self.bytes[self.used..].first_chunk_mut().expect("there is room for any text");
-        let decoded = set.decode(bits, address.unwrap_or(0));
-        let operation = match decoded {
-            Ok(instruction) if address.is_none() && instruction.depends_on_address() => {
-                return Record { is_pending: true, ..Record::default() };
+        let form = set.form_of(bits);
+        let operation = match set.decode_as(form, bits, address.unwrap_or(0)) {
+            Some(instruction) if address.is_none() && instruction.depends_on_address() => {
+                return Record { start: PENDING, ..Record::default() };
             }
-            Ok(instruction) => instruction.write(text),
-            Err(_) => {
+            Some(instruction) => instruction.write(text),
+            None => {
                 text[..UNKNOWN_TEXT.len()].copy_from_slice(UNKNOWN_TEXT);
                 0..UNKNOWN_TEXT.len()
             }
         };
         let (start, length, overhang) = (self.used as u32, operation.end as u8, overhang(text, operation.start) as u8);
         self.used += operation.end;
-        Record { start, length, overhang, is_unknown: decoded.is_err(), is_pending: false }
+        Record { start, length, overhang, form }
     }
 }
 
 impl Drop for Texts {
     fn drop(&mut self) {
-        SPARE_BUFFERS.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.bytes));
+        SPARE_TEXTS.give(std::mem::take(&mut self.bytes));
     }
-}
-
-/// A counting sort of the positions.
-fn order_by_opcode(set: &InstructionSet, words: &[u128; BATCH_WORDS], positions: &[u16]) -> Vec<u16> {
-    let group = |&position: &u16| {
-        let opcode = set.opcode_of(words[usize::from(position) % BATCH_WORDS]);
-        (opcode.wrapping_mul(0x9e37_79b1) >> (32 - OPCODE_GROUPS.ilog2())) as u16
-    };
-    let groups: Vec<_> = positions.iter().map(group).collect();
-    let (mut ends, mut order) = ([0_u16; OPCODE_GROUPS], vec![0; positions.len()]);
-    groups.iter().for_each(|&group| ends[usize::from(group)] += 1);
-    (1..OPCODE_GROUPS).for_each(|group| ends[group] += ends[group - 1]);
-    for (&group, &position) in groups.iter().zip(positions) {
-        let end = &mut ends[usize::from(group)];
-        *end -= 1;
-        order[usize::from(*end)] = position;
-    }
-    order
 }

@@ -25,7 +25,7 @@ pub fn sized_value(attribute: &Attribute<'_>) -> Option<Range<u64>> {
 }
 
 /// What no field covers is shown as bytes.
-pub fn fields(attribute: &Attribute<'_>, release: &Nvdisasm) -> Vec<AttributeField> {
+pub fn visit_fields(attribute: &Attribute<'_>, release: &Nvdisasm, mut visit: impl FnMut(AttributeField)) {
     let layout = match attribute.id {
         AttributeId(number) if number >= release.attribute_count => None,
         // NVIDIA's tool takes every annotation for a spill, and all of them for one element.
@@ -35,15 +35,18 @@ pub fn fields(attribute: &Attribute<'_>, release: &Nvdisasm) -> Vec<AttributeFie
         AttributeId::ANNOTATIONS => Some(AttributeLayout::Record(&[FieldKind::Word])),
         id => id.layout(),
     };
-    let mut fields = attribute.fields_as(layout);
-    if attribute.id == AttributeId::ANNOTATIONS && attribute.format == AttributeFormat::Sized && layout.is_some() {
-        fields.iter_mut().take(1).for_each(|first| first.element = Some(0));
-    }
-    if !release.labels_addresses && attribute.id != AttributeId::INDIRECT_BRANCH_TARGETS {
-        let addresses = fields.iter_mut().filter(|field| field.kind == FieldKind::CodeAddress);
-        addresses.for_each(|field| field.kind = FieldKind::Word);
-    }
-    fields
+    let mut starts_element =
+        attribute.id == AttributeId::ANNOTATIONS && attribute.format == AttributeFormat::Sized && layout.is_some();
+    let labels_addresses = release.labels_addresses || attribute.id == AttributeId::INDIRECT_BRANCH_TARGETS;
+    attribute.visit_fields(layout, |mut field| {
+        if std::mem::take(&mut starts_element) {
+            field.element = Some(0);
+        }
+        if field.kind == FieldKind::CodeAddress && !labels_addresses {
+            field.kind = FieldKind::Word;
+        }
+        visit(field);
+    });
 }
 
 /// Whether a number is shown without leading zeros.

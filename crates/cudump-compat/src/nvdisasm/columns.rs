@@ -31,7 +31,7 @@ impl Columns {
             let mut speller = routine.speller(0);
             let widths = routine.shown(0..routine.code.slots.len()).map(|position| {
                 let spelled = speller.spell(position);
-                let width = address_digits(routine.code.slots[position].address) + spelled.text.len();
+                let width = address_digits(routine.code.slots.at(position).address) + spelled.text.len();
                 let ending = match spelled.note {
                     [] => pair_end_width(routine, position),
                     note => RAW_GAP_BEFORE_NOTE + note_width(routine, position, note),

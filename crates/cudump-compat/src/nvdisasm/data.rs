@@ -1,7 +1,5 @@
 //! The contents of the sections that are not code.
 
-use std::iter::Peekable;
-
 use cudump_binary::{Attribute, FieldKind, Note, SectionKind, words};
 
 use super::attributes;
@@ -9,8 +7,7 @@ use super::directives::{self, Style};
 use super::document::Document;
 use super::expression::{data_relocations, data_size, handle_bits};
 use super::labels::Label;
-use crate::text::Text;
-use crate::text::little_endian;
+use crate::text::{Text, last_hex_digits, little_endian};
 
 const BYTES_PER_LINE: usize = 16;
 /// In a call graph, this and the next few numbers start lists. Those of the second and third hold prototypes.
@@ -19,13 +16,14 @@ const FIRST_MARKER: u32 = 0xffff_fffc;
 pub const TOOL_NOTE_FIELDS: usize = 24;
 
 /// Goes through a section once. What no one describes is shown as bytes.
-struct Writer<'a, Labels: Iterator> {
+struct Writer<'a> {
     document: &'a Document<'a>,
     section: usize,
     /// Empty for memory, which has a size but no contents.
     bytes: &'a [u8],
     offset: u64,
-    labels: Peekable<Labels>,
+    /// Those that are still to be written.
+    labels: &'a [(u64, Label)],
     out: &'a mut Vec<u8>,
 }
 
@@ -33,7 +31,7 @@ pub fn write(document: &Document<'_>, section: usize, out: &mut Vec<u8>) -> cudu
     let cubin = document.catalog.cubin;
     let header = &cubin.sections()[section];
     let bytes = if header.has_bytes() { cubin.section_data(section)? } else { &[] };
-    let labels = document.labels.starting_at(section, 0).peekable();
+    let labels = document.labels.starting_at(section, 0);
     let mut writer = Writer { document, section, bytes, offset: 0, labels, out };
     match header.kind {
         SectionKind::INFO => {
@@ -55,7 +53,7 @@ pub fn string_at(strings: &[u8], offset: u32) -> Option<&[u8]> {
     strings.get(offset as usize..)?.split(|&byte| byte == 0).next()
 }
 
-impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
+impl Writer<'_> {
     fn attribute(&mut self, attribute: &Attribute<'_>) {
         let (document, start) = (self.document, attribute.offset as u64);
         self.skip_to(start);
@@ -69,16 +67,13 @@ impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
             self.start_item(2);
             for (before, offset) in [(&b"("[..], value.end), (b" - ", value.start)] {
                 self.out.extend_from_slice(before);
-                document
-                    .labels
-                    .at(self.section, offset)
-                    .into_iter()
-                    .for_each(|label| document.labels.write(label, self.out));
+                let label = self.labels.iter().take_while(|place| place.0 <= offset).last();
+                label.filter(|place| place.0 == offset).inspect(|place| document.labels.write(place.1, self.out));
             }
             self.out.extend_from_slice(b")\n");
         }
         let owner = document.routine(document.catalog.cubin.sections()[self.section].info as usize);
-        for field in attributes::fields(attribute, document.release) {
+        attributes::visit_fields(attribute, document.release, |field| {
             if let Some(element) = field.element {
                 self.out.extend_from_slice(b"\n\n\t//   ....[");
                 self.out.put_decimal(element as u64);
@@ -95,7 +90,7 @@ impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
                 _ if attributes::is_short(attribute, &field) => self.number(field.kind.size(), 1),
                 (field, _) => self.number(field.size(), 2 * field.size()),
             }
-        }
+        });
     }
 
     /// A call graph is lists of a function and another, or a function and a prototype.
@@ -228,18 +223,29 @@ impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
 
     fn start_item(&mut self, size: usize) {
         self.labels_until(self.offset);
-        self.start_line([".byte", ".short", ".word", ".dword"][size.ilog2() as usize]);
+        match size {
+            1 => self.start_line(".byte"),
+            2 => self.start_line(".short"),
+            4 => self.start_line(".word"),
+            _ => self.start_line(".dword"),
+        }
         self.offset += size as u64;
     }
 
+    #[inline(always)]
     fn start_line(&mut self, directive: &str) {
         self.out.extend_from_slice(b"        /*");
-        self.out.put_hex(self.offset, 4);
+        match self.offset {
+            ..=0xffff => self.out.extend_from_slice(&last_hex_digits(self.offset)),
+            _ => self.out.put_hex(self.offset, 4),
+        }
         self.out.put(&[b"*/ \t", directive.as_bytes(), b"\t"]);
     }
 
+    #[inline]
     fn labels_until(&mut self, last: u64) {
-        while let Some((_, label)) = self.labels.next_if(|&(offset, _)| offset <= last) {
+        while let Some((&(_, label), later)) = self.labels.split_first().filter(|(next, _)| next.0 <= last) {
+            self.labels = later;
             self.document.write_definition(label, Style::Tabs, self.out);
         }
     }
@@ -247,7 +253,7 @@ impl<Labels: Iterator<Item = (u64, Label)>> Writer<'_, Labels> {
     fn skip_to(&mut self, end: u64) {
         while self.offset < end {
             self.labels_until(self.offset);
-            let stop = self.labels.peek().map_or(end, |&(offset, _)| offset.min(end));
+            let stop = self.labels.first().map_or(end, |&(offset, _)| offset.min(end));
             let run = self.bytes.get(self.offset as usize..stop as usize).unwrap_or_default();
             if run.iter().all(|&byte| byte == 0) {
                 self.zeros(stop - self.offset);

@@ -138,7 +138,7 @@ impl Document<'_> {
         }
         if is_unplaced(self.catalog, index) {
             directive(".size", &[format!(", {}, {}", symbol.size, symbol.value).as_bytes()], out);
-        } else if let Some(end) = self.labels.ends[index] {
+        } else if let Some(end) = self.labels.end(index) {
             let mut label = Vec::new();
             self.labels.write(end, &mut label);
             directive(".size", &[b",(", &label, b" - ", name, b")"], out);

@@ -46,13 +46,13 @@ pub fn write(document: &Document<'_>, basic_blocks: bool, offsets: bool, out: &m
 fn clusters<'a>(document: &Document<'_>, routine: &'a Routine<'a>, basic_blocks: bool) -> Vec<Cluster<'a>> {
     let code = &routine.code;
     let graph = Graph::new(code, []);
-    let mut labels = document.labels.starting_at(routine.section, 0).peekable();
+    let mut labels = document.labels.starting_at(routine.section, 0).iter().copied().peekable();
     let mut is_target = vec![false; code.slots.len()];
     code.jumps.iter().flat_map(|jump| &jump.targets).for_each(|&target| is_target[routine.leader(target)] = true);
     let cluster = |(range, &(_, symbol)): (Range<usize>, &(usize, Option<usize>))| {
         let mut nodes: Vec<Node> = Vec::new();
         for position in range.clone() {
-            let address = code.slots[position].address;
+            let address = code.slots.at(position).address;
             let here: Vec<_> =
                 std::iter::from_fn(|| labels.next_if(|label| label.0 <= address)).map(|label| label.1).collect();
             let ends_node =
@@ -151,7 +151,7 @@ impl Cluster<'_> {
             if offsets && part == Part::Second {
                 text.pad_to(9);
             } else if offsets {
-                text.put_hex(routine.code.slots[position].address, 4);
+                text.put_hex(routine.code.slots.at(position).address, 4);
                 text.extend_from_slice(b": ");
             }
             text.extend_from_slice(if part == Part::First { b"{ " } else { b"  " });

@@ -93,7 +93,7 @@ impl Document<'_> {
         match (place, number) {
             (Some((routine, address)), _) => {
                 // NVIDIA's tool steps over the control word that would follow the end of the code.
-                let control_word = routine.code.slots.first().filter(|_| address == routine.code.bytes.len() as u64);
+                let control_word = routine.code.slots.get(0).filter(|_| address == routine.code.bytes.len() as u64);
                 let anchor = routine.anchor(address);
                 sum(
                     (address.saturating_sub(anchor) + control_word.map_or(0, |first| first.address)) as i64,

@@ -78,8 +78,12 @@ impl Table {
         let survey = |routine: &Routine<'_>| {
             let used = Usage::mentioned(document, routine);
             let mut definitions = Vec::new();
-            for (_, label) in
-                document.labels.starting_at(routine.section, 0).filter(|label| document.labels.is_function(label.1))
+            for (_, label) in document
+                .labels
+                .starting_at(routine.section, 0)
+                .iter()
+                .copied()
+                .filter(|label| document.labels.is_function(label.1))
             {
                 document.write_definition(label, Style::Spaces, &mut definitions);
             }

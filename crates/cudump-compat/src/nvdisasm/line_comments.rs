@@ -48,7 +48,7 @@ impl LineComments {
     pub fn cursor(&self, routine: &Routine<'_>, first: usize) -> Cursor<'_> {
         let places = self.tables.iter().enumerate().map(|(index, (_, lines))| {
             let rows = lines.rows_of(routine.section);
-            let last_address = first.checked_sub(1).map(|before| routine.code.slots[before].address);
+            let last_address = first.checked_sub(1).map(|before| routine.code.slots.at(before).address);
             let (past, coming) =
                 rows.split_at(rows.partition_point(|&row| Some(lines.rows[row].address) <= last_address));
             (coming, past.last().or(self.inherited.get(&(index, routine.section))).map(|&row| &lines.rows[row]))

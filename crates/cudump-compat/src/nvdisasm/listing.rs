@@ -37,7 +37,12 @@ pub fn write(document: &Document<'_>, layout: Layout, console: &mut Console) -> 
     let comments = LineComments::new(document, layout);
     let columns = Columns::new(&document.routines, layout);
     let table = layout.life_ranges.map(|mode| Table::new(document, mode, columns));
-    let lines = CodeLines { document: Some(document), layout, columns, comments: Some(&comments) };
+    let lines = CodeLines {
+        document: Some(document),
+        layout,
+        columns,
+        comments: Some(&comments).filter(|_| layout.source_lines || layout.ptx_lines),
+    };
     let mut damage = comments.damage();
     let line_size = table.as_ref().map_or(TYPICAL_LINE, Table::line_size);
 

@@ -25,11 +25,12 @@ mod usage;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::sync::OnceLock;
 
 use cudump_analysis::{Catalog, Code};
 use cudump_binary::{Fault, Target};
-use cudump_core::inputs;
 use cudump_core::outcome::{Outcome, Stop};
+use cudump_core::{inputs, ordered};
 use cudump_sass::Syntax;
 use document::Document;
 use input::cubin_in;
@@ -51,9 +52,11 @@ pub fn run(arguments: Vec<OsString>, console: &mut Console) -> Outcome {
         _ if request.syntax == Syntax::Nouveau => nouveau::write(&request, &binary, &mut console.out, &fatal)?,
         Some((target, base)) => disassemble_words(&request, binary.bytes(), target, base, console)?,
         None => {
+            ordered::get_ready_for(binary.bytes().len() as u64);
             let cubin = cubin_in(&binary).map_err(|error| fatal(&error))?;
             let catalog = Catalog::new(&cubin).map_err(|error| fatal(&error))?;
-            let document = Document::new(&catalog, &request).map_err(|error| fatal(&error))?;
+            let texts = OnceLock::new();
+            let document = Document::new(&catalog, &request, &texts).map_err(|error| fatal(&error))?;
             let mut warnings = match request.view {
                 View::Listing(layout) => listing::write(&document, layout, console)?,
                 View::Graph { basic_blocks, offsets } => {

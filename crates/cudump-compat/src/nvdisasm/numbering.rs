@@ -8,6 +8,7 @@ use super::expression::data_relocations;
 use super::labels::Labels;
 use super::routine::{self, Routine, place_in_code};
 use super::{attributes, directives};
+use crate::release::Nvdisasm;
 
 const RELOCATABLE: u16 = 1;
 
@@ -18,8 +19,40 @@ pub struct JumpTable {
     pub entries: std::ops::Range<u64>,
 }
 
-pub fn label_places(document: &mut Document<'_>) {
-    let Document { catalog, release, sections, routines, labels, flow, .. } = document;
+/// What can be done before any code is decoded. Data has numbers of its own.
+/// Also returns, for each of `sections`, the addresses of code that its attributes name.
+pub fn label_data<'a>(catalog: &'a Catalog<'a>, sections: &[usize], release: &Nvdisasm) -> (Labels<'a>, Vec<Vec<u64>>) {
+    let mut labels = Labels::new(catalog);
+    let is_data = |section: usize| !catalog.cubin.sections()[section].is_code();
+    sections
+        .iter()
+        .filter(|&&section| is_data(section))
+        .for_each(|&section| define_symbols(&mut labels, section, None));
+    label_ends(&mut labels, |section| is_data(section) && sections.binary_search(&section).is_ok());
+    let addresses = sections.iter().map(|&section| {
+        let mut addresses = Vec::new();
+        if is_data(section) && catalog.cubin.sections()[section].kind == SectionKind::INFO {
+            for attribute in catalog.cubin.attributes(section).map_while(Result::ok) {
+                if let Some(value) = attributes::sized_value(&attribute) {
+                    labels.offer(section, value.start);
+                    labels.offer(section, value.end);
+                }
+                attributes::visit_fields(&attribute, release, |field| {
+                    addresses.extend((field.kind == FieldKind::CodeAddress).then_some(field.value));
+                });
+            }
+        }
+        addresses
+    });
+    let addresses = addresses.collect();
+    labels.settle(is_data);
+    (labels, addresses)
+}
+
+/// `addresses` are those of [`label_data`].
+pub fn label_code(document: &mut Document<'_>, addresses: &[Vec<u64>]) {
+    let Document { catalog, sections, routines, labels, flow, .. } = document;
+    let is_code = |section: usize| catalog.cubin.sections()[section].is_code();
     let routine = |section: usize| routine::find(routines, section);
     let label_addend = |labels: &mut Labels<'_>, relocation: &Relocation| {
         if let Some((routine, address)) = place_in_code(catalog, routines, relocation) {
@@ -27,7 +60,7 @@ pub fn label_places(document: &mut Document<'_>) {
         }
     };
 
-    for &section in sections.iter() {
+    for &section in sections.iter().filter(|&&section| is_code(section)) {
         define_symbols(labels, section, routine(section));
     }
     for routine in routines.iter() {
@@ -44,32 +77,17 @@ pub fn label_places(document: &mut Document<'_>) {
             match address {
                 Some(target) => labels.require(routine.section, target),
                 None => labels.offer(routine.section, 0),
-            };
+            }
         }
     }
 
-    label_ends(labels, |section| {
-        !catalog.cubin.sections()[section].is_code() && sections.binary_search(&section).is_ok()
-    });
-    for &section in sections.iter().filter(|&&section| !catalog.cubin.sections()[section].is_code()) {
+    for (&section, addresses) in sections.iter().zip(addresses).filter(|&(&section, _)| !is_code(section)) {
         // For graphs and life ranges, debug information gets no labels.
         data_relocations(catalog, section)
             .filter(|_| !flow.is_subject)
             .for_each(|relocation| label_addend(labels, &relocation));
-        if catalog.cubin.sections()[section].kind != SectionKind::INFO {
-            continue;
-        }
-        let owner = routine(catalog.cubin.sections()[section].info as usize);
-        for attribute in catalog.cubin.attributes(section).map_while(Result::ok) {
-            if let Some(value) = attributes::sized_value(&attribute) {
-                labels.offer(section, value.start);
-                labels.offer(section, value.end);
-            }
-            for field in attributes::fields(&attribute, release) {
-                if let Some(routine) = owner.filter(|_| field.kind == FieldKind::CodeAddress) {
-                    labels.offer(routine.section, routine.anchor(field.value));
-                }
-            }
+        if let Some(routine) = routine(catalog.cubin.sections()[section].info as usize) {
+            addresses.iter().for_each(|&address| labels.offer(routine.section, routine.anchor(address)));
         }
     }
     for (routine, mut tables) in routines.iter().zip(tables) {
@@ -82,7 +100,7 @@ pub fn label_places(document: &mut Document<'_>) {
         }
     }
     label_ends(labels, |section| routine(section).is_some());
-    labels.settle();
+    labels.settle(is_code);
 }
 
 fn define_symbols(labels: &mut Labels<'_>, section: usize, routine: Option<&Routine<'_>>) {
@@ -111,7 +129,7 @@ fn label_ends(labels: &mut Labels<'_>, is_wanted: impl Fn(usize) -> bool) {
     for (index, symbol) in catalog.symbols.iter().enumerate() {
         let section = symbol.section().filter(|&section| section < catalog.sections.len() && is_wanted(section));
         if let Some(section) = section.filter(|_| symbol.size > 0 && !directives::is_unplaced(catalog, index)) {
-            labels.ends[index] = Some(labels.offer(section, symbol.value.saturating_add(symbol.size)));
+            labels.offer_end(section, index);
         }
     }
 }
@@ -121,24 +139,21 @@ impl Routine<'_> {
     pub fn target_address(&self, address: i64) -> Option<u64> {
         let address = u64::try_from(address).ok()?;
         let at_end = (address == self.code.bytes.len() as u64).then_some(address);
-        // Not looking at the slot spares a cache miss for every label.
-        let is_as_given = self.code.set.word_size() == 16;
-        let place = |position| if is_as_given { address } else { self.code.slots[self.leader(position)].address };
-        self.code.at(address).map(place).or(at_end)
+        self.code.at(address).map(|position| self.code.slots.at(self.leader(position)).address).or(at_end)
     }
 
     /// Where the label stands from which any address is counted: at the instruction or pair that holds it.
     pub fn anchor(&self, address: u64) -> u64 {
         self.target_address(address.min(self.code.bytes.len() as u64) as i64).unwrap_or_else(|| {
-            let after = self.code.slots.partition_point(|slot| slot.address <= address);
-            after.checked_sub(1).map_or(0, |position| self.code.slots[self.leader(position)].address)
+            let after = self.code.slots.count_before(address.saturating_add(1));
+            after.checked_sub(1).map_or(0, |position| self.code.slots.at(self.leader(position)).address)
         })
     }
 
     pub fn is_relocated(&self, catalog: &Catalog<'_>, position: usize) -> bool {
         let facts = &catalog.sections[self.section];
         !facts.relocations.is_empty()
-            && !facts.relocations_in(self.code.slots[position].address..self.code.end_of(position)).is_empty()
+            && !facts.relocations_in(self.code.slots.at(position).address..self.code.end_of(position)).is_empty()
     }
 
     pub fn jump_tables(&self, catalog: &Catalog<'_>) -> Vec<JumpTable> {
@@ -148,7 +163,7 @@ impl Routine<'_> {
         let table = |index: usize| {
             let jump = Some(&self.code.jumps[index]).filter(|jump| jump.evidence != Evidence::Instruction)?;
             let table = self.code.jump_table(index, catalog, self.section)?;
-            let load = self.code.slots[table.load].address..self.code.end_of(table.load);
+            let load = self.code.slots.at(table.load).address..self.code.end_of(table.load);
             let relocation = catalog.sections[self.section].relocations_in(load).first()?;
             let symbol = catalog.symbols.get(relocation.symbol as usize)?;
             let (constants, end) = (symbol.section()?, symbol.value.checked_add(symbol.size)?);

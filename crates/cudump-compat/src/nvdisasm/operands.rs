@@ -8,8 +8,9 @@ use cudump_sass::{Instruction, Operation, TEXT_CAPACITY, TokenKind};
 use super::document::Document;
 use super::expression::{self, shown_bit};
 use super::labels::Label;
-use super::routine::{Part, Routine, Special};
-use crate::text::Text;
+use super::routine::{Part, Routine, Special, Spelled};
+use crate::listing::margin::overhang;
+use crate::text::{Text, hex_digits};
 
 const IMAD_ALIASES: [&str; 3] = [".MOV", ".IADD", ".SHL"];
 
@@ -36,8 +37,9 @@ pub fn specials(document: &Document<'_>, routine: &Routine<'_>, as_json: bool) -
     positions.sort_unstable();
     positions.dedup();
 
+    let mut speller = routine.speller(0);
     let special = |position: usize| {
-        let address = code.slots[position].address;
+        let address = code.slots.at(position).address;
         let instruction = code.instruction(position)?;
         let (mut notes, mut relocated) = (Vec::new(), None);
         for relocation in facts.relocations_in(address..code.end_of(position)) {
@@ -52,11 +54,24 @@ pub fn specials(document: &Document<'_>, routine: &Routine<'_>, as_json: bool) -
                 _ => {}
             }
         }
-        let renaming = relocated.or_else(|| match tables.binary_search_by_key(&position, |table| table.position) {
-            Ok(_) => name_table_base(document, routine, instruction, as_json),
-            Err(_) => name_target(document, routine, instruction, code.reference_at(position)?, as_json),
+        let is_table = tables.binary_search_by_key(&position, |table| table.position).is_ok();
+        let target = code.reference_at(position).filter(|_| relocated.is_none() && !is_table);
+        let named = target.and_then(|target| Some((target, name_target(document, routine, target, as_json)?)));
+        let quick = named
+            .as_ref()
+            .filter(|_| !as_json)
+            .and_then(|(target, (_, name))| text_ending_in(&speller.spell(position), *target, name));
+        let renaming = match named {
+            _ if quick.is_some() => None,
+            Some((_, (kind, name))) => Renaming::of_last_number(instruction, kind, name),
+            None if is_table => relocated.or_else(|| name_table_base(document, routine, instruction, as_json)),
+            None => relocated,
+        };
+        let (mut text, overhang) = quick.unwrap_or_else(|| {
+            let (text, guard_length) = renaming.as_ref().map_or_else(|| plain_text(&instruction), Renaming::text);
+            let overhang = overhang(&text, guard_length);
+            (text, overhang)
         });
-        let (mut text, guard_length) = renaming.as_ref().map_or_else(|| plain_text(&instruction), Renaming::text);
         if is_ordered(position) {
             text.pop();
             text.extend_from_slice(if routine.part(position) == Part::First { b"  SLOT 0;" } else { b"  SLOT 1;" });
@@ -69,9 +84,11 @@ pub fn specials(document: &Document<'_>, routine: &Routine<'_>, as_json: bool) -
         notes.extend(spills.binary_search(&address).ok().map(|_| b"SpillRefill".to_vec()));
         let notes: Vec<_> = notes.iter().map(|note| [b"\"", &note[..], b"\""].concat()).collect();
         let renaming = renaming.filter(|_| as_json).map(Box::new);
-        Some(Special { position, text, guard_length, renaming, note: notes.join(&b',') })
+        Some(Special { position, text, overhang, renaming, note: notes.join(&b',') })
     };
-    positions.into_iter().filter_map(special).collect()
+    let mut specials = Vec::with_capacity(positions.len());
+    specials.extend(positions.into_iter().filter_map(special));
+    specials
 }
 
 /// With where the operation starts.
@@ -81,23 +98,30 @@ fn plain_text(instruction: &Instruction) -> (Vec<u8>, usize) {
     (text[..operation.end].to_vec(), operation.start)
 }
 
+/// With a name in place of the target, if that ends the text, and its overhang. Nearly every branch is thus spared its tokens.
+fn text_ending_in(spelled: &Spelled<'_>, target: i64, name: &[u8]) -> Option<(Vec<u8>, usize)> {
+    let (whole, digits) = (spelled.text, hex_digits(target as u64));
+    let open = whole.strip_suffix(b";")?.trim_ascii_end();
+    let before = open.strip_suffix(&digits[(target | 1).leading_zeros() as usize / 4..])?.strip_suffix(b" 0x")?;
+    Some(([before, b" ", name, &whole[open.len()..]].concat(), spelled.overhang))
+}
+
 fn name_target(
     document: &Document<'_>,
     routine: &Routine<'_>,
-    instruction: Instruction,
     target: i64,
     as_json: bool,
-) -> Option<Renaming> {
+) -> Option<(TokenKind, Vec<u8>)> {
     let address = routine.target_address(target)?;
     let label = document.labels.as_target(routine.section, address)?;
-    let mut name = Vec::new();
+    let mut name = Vec::with_capacity("`(.L_x_1000000)".len());
     match label {
         Label::Symbol(_) if as_json => document.labels.write(label, &mut name),
         _ if as_json => expression::write_signed(address as i64, &mut name),
         _ => quoted(&mut name, |out| document.labels.write(label, out)),
     }
     let kind = if matches!(label, Label::Symbol(_)) { TokenKind::Name } else { TokenKind::Target };
-    Renaming::of_last_number(instruction, kind, name)
+    Some((kind, name))
 }
 
 /// `BRX` adds its register to the next address and an offset, which makes the table's entries count from the start.
@@ -175,7 +199,7 @@ fn note_of(document: &Document<'_>, routine: &Routine<'_>, jump: &Jump) -> Optio
     };
     let names = jump.targets.iter().filter_map(|&target| {
         let mut name = Vec::new();
-        let address = routine.code.slots[routine.leader(target)].address;
+        let address = routine.code.slots.at(routine.leader(target)).address;
         document.labels.write(document.labels.at(routine.section, address)?, &mut name);
         Some(name)
     });

@@ -1,15 +1,16 @@
 //! Makes a [`Document`]: decodes a cubin's code, labels its places and names its operands.
 
+use std::sync::OnceLock;
+
 use cudump_analysis::{Catalog, Code, Evidence};
 use cudump_binary::{Abi, Cubin, SectionKind};
 use cudump_core::ordered;
 
 use super::document::{Document, Flow};
-use super::labels::Labels;
 use super::request::{Request, View};
 use super::routine::{self, Routine};
 use super::{numbering, operands, stack_targets};
-use crate::listing::{Decoder, header_flags};
+use crate::listing::{Block, Decoder, Disassembly, header_flags};
 use crate::release::{self, Nvdisasm};
 
 /// These are shown through what refers to them.
@@ -24,7 +25,8 @@ const UNLISTED: [SectionKind; 7] = [
 ];
 
 impl<'a> Document<'a> {
-    pub fn new(catalog: &'a Catalog<'a>, request: &Request) -> Result<Self, String> {
+    /// `texts` is where those of the instructions are kept.
+    pub fn new(catalog: &'a Catalog<'a>, request: &Request, texts: &'a OnceLock<Disassembly>) -> Result<Self, String> {
         let (cubin, target) = (catalog.cubin, catalog.cubin.target());
         let needs_flow = request.view.has_life_ranges() || matches!(request.view, View::Graph { .. });
         let release = release::nvdisasm_for(request.release, target, needs_flow && cubin.abi() == Abi::Old);
@@ -39,25 +41,17 @@ impl<'a> Document<'a> {
             });
         }
         let code: Vec<usize> = sections.iter().copied().filter(|&index| cubin.sections()[index].is_code()).collect();
-        let set = Decoder::for_sm(target.number).in_syntax(request.syntax).set;
-        let mut routines = match set {
-            Some(set) => ordered::collect(
-                &code,
-                |&index| cubin.sections()[index].size,
-                |&index| {
-                    let marks_pairs = request.marks_pairs && routine::has_pairs(target);
-                    Routine::new(index, Code::of_section(set, catalog, index), marks_pairs)
-                },
-            ),
-            None => Vec::new(),
-        };
+        let (mut routines, (labels, addresses)) = ordered::join(
+            || routines(catalog, &code, request, texts),
+            || numbering::label_data(catalog, &sections, release),
+        );
         let flow = Flow::new(cubin, &routines, request, release, needs_flow);
         if flow.has_reference && flow.follows_stack {
             routines.iter_mut().for_each(|routine| stack_targets::keep_those_of_nvidia(&mut routine.code));
         }
-        let (flags, labels) = (header_flags::of_cubin(cubin, request.release), Labels::new(catalog));
+        let flags = header_flags::of_cubin(cubin, request.release);
         let mut document = Self { catalog, release, flags, sections: sections.clone(), routines, labels, flow };
-        numbering::label_places(&mut document);
+        numbering::label_code(&mut document, &addresses);
         if flow.has_reference && (flow.is_subject || flow.follows_stack) {
             document.routines.iter_mut().for_each(|routine| routine.hide_dead_code(&document.labels));
         }
@@ -72,6 +66,34 @@ impl<'a> Document<'a> {
         }
         Ok(Self { sections, ..document })
     }
+}
+
+fn routines<'a>(
+    catalog: &'a Catalog<'a>,
+    sections: &[usize],
+    request: &Request,
+    texts: &'a OnceLock<Disassembly>,
+) -> Vec<Routine<'a>> {
+    let (cubin, target) = (catalog.cubin, catalog.cubin.target());
+    let decoder = Decoder::for_sm(target.number).in_syntax(request.syntax);
+    let Some(set) = decoder.set else { return Vec::new() };
+    let block = |&section: &usize| Block { address: 0, code: cubin.section_data(section).unwrap_or_default() };
+    // A listing shows every instruction, and spelling them all together decodes them on the way.
+    let is_spelled = matches!(request.view, View::Listing(_)) && set.word_size() == 16;
+    let spell = || Disassembly::new(decoder, &Vec::from_iter(sections.iter().map(block)));
+    let texts = is_spelled.then(|| texts.get_or_init(spell));
+    let routine = |&(block, &section): &(usize, &usize)| {
+        let spelled = Vec::from_iter(texts.into_iter().flat_map(|texts| texts.parts_of(block)));
+        let forms = is_spelled.then(|| {
+            let mut forms = Vec::with_capacity(spelled.iter().map(|part| part.records.len()).sum());
+            spelled.iter().for_each(|part| forms.extend(part.records.iter().map(|record| record.form)));
+            forms
+        });
+        let code = Code::of_decoded_section(set, catalog, section, forms);
+        Routine::new(section, code, request.marks_pairs && routine::has_pairs(target)).with_texts(spelled)
+    };
+    let sections = Vec::from_iter(sections.iter().enumerate());
+    ordered::collect(&sections, |&(_, &section)| cubin.sections()[section].size, routine)
 }
 
 impl Flow {

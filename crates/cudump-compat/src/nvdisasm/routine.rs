@@ -9,7 +9,11 @@ use cudump_core::wording::describe_unknown;
 use cudump_sass::{Slot, TEXT_CAPACITY};
 
 use super::labels::Labels;
+use crate::listing::SpelledPart;
+use crate::listing::margin::overhang;
 
+/// So many lines are written while a text comes from memory.
+const LOOK_AHEAD: usize = 16;
 const UNKNOWN_TEXT: &[u8] = b"UNKNOWN;";
 
 pub struct Routine<'a> {
@@ -19,6 +23,8 @@ pub struct Routine<'a> {
     parts: Vec<Part>,
     /// For each instruction; empty where all are shown.
     is_hidden: Vec<bool>,
+    /// The decoder's texts, each part with its first position; empty where they are spelled one by one.
+    texts: Vec<(usize, SpelledPart<'a>)>,
     /// The instructions whose text is not the decoder's, in order.
     pub specials: Vec<Special>,
 }
@@ -34,7 +40,7 @@ pub enum Part {
 pub struct Special {
     pub position: usize,
     pub text: Vec<u8>,
-    pub guard_length: usize,
+    pub overhang: usize,
     /// It is kept only for JSON, which is made of tokens.
     pub renaming: Option<Box<Renaming>>,
     /// Such as `"SpillRefill"`, with the quotes.
@@ -45,8 +51,8 @@ pub struct Special {
 pub struct Spelled<'a> {
     /// With the guard and the closing semicolon.
     pub text: &'a [u8],
-    /// With the space after it.
-    pub guard_length: usize,
+    /// How far it starts before its column.
+    pub overhang: usize,
     pub note: &'a [u8],
 }
 
@@ -54,6 +60,7 @@ pub struct Spelled<'a> {
 pub struct Speller<'a> {
     code: &'a Code<'a>,
     specials: &'a [Special],
+    texts: &'a [(usize, SpelledPart<'a>)],
     scratch: [u8; TEXT_CAPACITY],
 }
 
@@ -80,7 +87,16 @@ impl<'a> Routine<'a> {
             last
         };
         let parts = if marks_pairs { (0..code.slots.len()).map(part).collect() } else { Vec::new() };
-        Self { section, code, parts, is_hidden: Vec::new(), specials: Vec::new() }
+        Self { section, code, parts, is_hidden: Vec::new(), texts: Vec::new(), specials: Vec::new() }
+    }
+
+    pub fn with_texts(self, parts: Vec<SpelledPart<'a>>) -> Self {
+        let mut end = 0;
+        let placed = parts.into_iter().map(|part| {
+            end += part.records.len();
+            (end - part.records.len(), part)
+        });
+        Self { texts: placed.collect(), ..self }
     }
 
     #[inline]
@@ -104,13 +120,16 @@ impl<'a> Routine<'a> {
         self.is_hidden = vec![false; code.slots.len()];
         for jump in code.jumps.iter().filter(|jump| !jump.continues()) {
             let first = self.trailer(jump.position) + 1;
-            let next_label = labels.starting_at(self.section, code.slots[first - 1].address + 1).next();
-            let end = next_label
-                .map_or(code.slots.len(), |(address, _)| code.slots.partition_point(|slot| slot.address < address));
+            let next_label = labels.starting_at(self.section, code.slots.at(first - 1).address + 1).first();
+            let end = next_label.map_or(code.slots.len(), |&(address, _)| code.slots.count_before(address));
             if self.is_hidden.get(first) == Some(&false) {
                 self.is_hidden[first..end].fill(true);
             }
         }
+    }
+
+    pub fn hides_some(&self) -> bool {
+        !self.is_hidden.is_empty()
     }
 
     /// Those of these instructions that are listed.
@@ -121,7 +140,8 @@ impl<'a> Routine<'a> {
 
     pub fn speller(&self, first: usize) -> Speller<'_> {
         let specials = &self.specials[self.specials.partition_point(|special| special.position < first)..];
-        Speller { code: &self.code, specials, scratch: [0; TEXT_CAPACITY] }
+        let texts = &self.texts[self.texts.partition_point(|part| part.0 <= first).saturating_sub(1)..];
+        Speller { code: &self.code, specials, texts, scratch: [0; TEXT_CAPACITY] }
     }
 
     /// The [`faults`](Self::faults), each after the name of the section.
@@ -134,7 +154,7 @@ impl<'a> Routine<'a> {
     pub fn faults(&self) -> Vec<String> {
         let Code { slots, unknown, leftover, .. } = &self.code;
         let unknown = unknown.first().map(|&first| {
-            let Slot { word, size, address, .. } = slots[first];
+            let Slot { word, size, address, .. } = slots.at(first);
             describe_unknown(word & u128::MAX >> (128 - 8 * size), size.into(), address, unknown.len())
         });
         unknown.into_iter().chain(describe_leftover(*leftover)).collect()
@@ -145,20 +165,42 @@ pub fn describe_leftover(bytes: usize) -> Option<String> {
     (bytes != 0).then(|| format!("the last word has only {bytes} of its bytes; the file looks truncated"))
 }
 
-impl Speller<'_> {
+impl<'a> Speller<'a> {
+    /// Those from here on whose texts are ready and not special, as far as they lie together.
     #[inline]
-    pub fn spell(&mut self, position: usize) -> Spelled<'_> {
+    pub fn plain_run(&mut self, position: usize) -> SpelledPart<'a> {
         while self.specials.first().is_some_and(|special| special.position < position) {
             self.specials = &self.specials[1..];
         }
+        while self.texts.get(1).is_some_and(|next| next.0 <= position) {
+            self.texts = &self.texts[1..];
+        }
+        let Some(&(first, SpelledPart { records, texts })) = self.texts.first() else { return SpelledPart::default() };
+        let end = self.specials.first().map_or(records.len(), |special| records.len().min(special.position - first));
+        SpelledPart { records: &records[position - first..end], texts }
+    }
+
+    /// For a caller that goes through the instructions one by one.
+    #[inline(always)]
+    pub fn look_ahead(&self, position: usize) {
+        if let Some((first, SpelledPart { records, texts })) = self.texts.first() {
+            records.get(position - first + LOOK_AHEAD).inspect(|record| record.prefetch(texts));
+        }
+    }
+
+    #[inline]
+    pub fn spell(&mut self, position: usize) -> Spelled<'_> {
+        if let SpelledPart { records: [record, ..], texts } = self.plain_run(position) {
+            return Spelled { text: record.text(texts), overhang: record.overhang.into(), note: b"" };
+        }
         if let Some(special) = self.specials.first().filter(|special| special.position == position) {
-            return Spelled { text: &special.text, guard_length: special.guard_length, note: &special.note };
+            return Spelled { text: &special.text, overhang: special.overhang, note: &special.note };
         }
         let Some(instruction) = self.code.instruction(position) else {
-            return Spelled { text: UNKNOWN_TEXT, guard_length: 0, note: b"" };
+            return Spelled { text: UNKNOWN_TEXT, overhang: 0, note: b"" };
         };
         let operation = instruction.write(&mut self.scratch);
-        Spelled { text: &self.scratch[..operation.end], guard_length: operation.start, note: b"" }
+        Spelled { text: &self.scratch[..operation.end], overhang: overhang(&self.scratch, operation.start), note: b"" }
     }
 }
 

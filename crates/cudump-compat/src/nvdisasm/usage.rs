@@ -49,8 +49,13 @@ impl Usage {
 
     pub fn new(document: &Document<'_>, routine: &Routine<'_>, shown: RegisterSet) -> Self {
         let (code, convention) = (&routine.code, Convention::new(document, routine));
-        let labelled: Vec<_> =
-            document.labels.starting_at(routine.section, 0).filter_map(|(address, _)| code.at(address)).collect();
+        let labelled: Vec<_> = document
+            .labels
+            .starting_at(routine.section, 0)
+            .iter()
+            .copied()
+            .filter_map(|(address, _)| code.at(address))
+            .collect();
         let mut goes_on = vec![true; code.slots.len()];
         let stops = code.jumps.iter().filter(|jump| !jump.continues()).map(|jump| jump.position + 1);
         labelled

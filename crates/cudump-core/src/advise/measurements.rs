@@ -42,7 +42,7 @@ const KINDS: [Kind; 2] = [
 /// waste that only they show.
 pub fn apply(subject: &Subject<'_, '_>, accesses: &[MemoryAccess], clues: &mut Vec<Clue>) {
     let (code, Some(measured)) = (&subject.listing.code, subject.listing.measured()) else { return };
-    clues.retain(|clue| clue.is_overall || measured.executions(code.slots[clue.position].address) != Some(0));
+    clues.retain(|clue| clue.is_overall || measured.executions(code.slots.at(clue.position).address) != Some(0));
     for Kind { rule, space, traffic, words: [wrong, unit, fix] } in KINDS {
         let counted = |address| {
             let counts = &measured.instructions.get(&address)?.counts;
@@ -51,7 +51,8 @@ pub fn apply(subject: &Subject<'_, '_>, accesses: &[MemoryAccess], clues: &mut V
             Some((traffic.actual as f64 / traffic.ideal.max(1) as f64, wasted * f64::from(CYCLES)))
         };
         clues.retain_mut(|clue| {
-            let Some((ratio, cycles)) = counted(code.slots[clue.position].address).filter(|_| clue.rule == rule) else {
+            let Some((ratio, cycles)) = counted(code.slots.at(clue.position).address).filter(|_| clue.rule == rule)
+            else {
                 return true;
             };
             (clue.cycles, clue.is_measured) = (cycles, true);

@@ -64,7 +64,7 @@ impl Subject<'_, '_> {
 
     /// How often an instruction is taken to run, or did run for each warp of a profile.
     pub fn weight(&self, position: usize) -> f64 {
-        let runs = |position: usize| self.listing.measured()?.executions(self.listing.code.slots[position].address);
+        let runs = |position: usize| self.listing.measured()?.executions(self.listing.code.slots.at(position).address);
         if let (Some(runs), Some(warps @ 1..)) = (runs(position), runs(0)) {
             return runs as f64 / warps as f64;
         }
@@ -82,7 +82,7 @@ impl Subject<'_, '_> {
     }
 
     pub fn source(&self, position: usize) -> Vec<SourcePlace> {
-        self.unit.source_places(self.function.section, self.listing.code.slots[position].address).collect()
+        self.unit.source_places(self.function.section, self.listing.code.slots.at(position).address).collect()
     }
 
     /// Whether it is in one of the compiler's own subroutines, which nobody can change.
@@ -142,7 +142,7 @@ impl Subject<'_, '_> {
                     .filter(|_| !worst.is_overall || worst.rule == Rule::Spills)
                     .and_then(|measured| {
                         let figures =
-                            measured.sum(clues.iter().map(|clue| self.listing.code.slots[clue.position].address));
+                            measured.sum(clues.iter().map(|clue| self.listing.code.slots.at(clue.position).address));
                         // A warp that waits at a barrier is sampled at whatever comes next.
                         let own =
                             figures.blame.iter().filter(|stall| !matches!(&**stall.0, "barrier" | "synchronization"));
@@ -152,8 +152,8 @@ impl Subject<'_, '_> {
                 fails: fail_on.contains(&worst.rule),
                 name: self.function.name.clone(),
                 site: self.unit.site.clone(),
-                address: self.listing.code.slots[worst.position].address,
-                addresses: clues.iter().map(|clue| self.listing.code.slots[clue.position].address).collect(),
+                address: self.listing.code.slots.at(worst.position).address,
+                addresses: clues.iter().map(|clue| self.listing.code.slots.at(clue.position).address).collect(),
                 source: self.source(worst.position),
                 r#loop: index.map(|index| self.listing.loop_name(index)),
                 message: format!("{}{times}{place}{evidence}", worst.what),

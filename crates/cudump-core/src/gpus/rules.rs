@@ -274,7 +274,7 @@ fn of_part<'a>(part: &Part<'a>, gpu: &Gpu, driver: Option<&Driver>, takes_lto: b
     if let Some(doubt) = unpromised.first().map(|cubin| gpu.doubt(cubin)) {
         return Load { images: unpromised, ..Load::without(Verdict::Unknown, doubt) };
     }
-    let is_plain = |image: &Image<'_>| image.kind.is_cubin() || image.kind.is_ptx();
+    let is_plain = |image: &Image<'_>| image.kind.is_readable_code();
     let is_lto = |image: &Image<'_>| image.kind == EntryKind::LTO_IR;
     let is_other = |image: &Image<'_>| image.kind.has_target() && !is_plain(image) && !is_lto(image);
     let is_lto_alone = !images.iter().any(is_plain);

@@ -102,7 +102,7 @@ impl<'a> Module<'a> {
 
     /// Whether it can be looked into, and has no kernel.
     pub fn lacks_kernels(&self) -> bool {
-        self.images(true).all(|image| image.kind.is_cubin() || image.kind.is_ptx())
+        self.images(true).all(|image| image.kind.is_readable_code())
             && self.contents().is_ok_and(|contents| contents.kernels.is_empty())
     }
 

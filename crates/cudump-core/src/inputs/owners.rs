@@ -64,7 +64,7 @@ impl Owners {
 /// Whether a file with these modules is one cubin or PTX text. A fatbin is not: it is made for the driver to pick from.
 pub fn is_loose(modules: &[Module<'_>]) -> bool {
     let [module] = modules else { return false };
-    let is_code = |image: Image<'_>| image.entry().is_none() && (image.kind.is_cubin() || image.kind.is_ptx());
+    let is_code = |image: Image<'_>| image.entry().is_none() && image.kind.is_readable_code();
     module.origin == Origin::Bare && module.location().member.is_none() && module.images(true).any(is_code)
 }
 

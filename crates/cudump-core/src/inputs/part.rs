@@ -36,7 +36,7 @@ impl<'a> Part<'a> {
     /// host code sees, which the newest target is the likeliest to have.
     pub fn registered_images(&self) -> Vec<Image<'a>> {
         let mut images = if self.host.is_some() { self.images() } else { Vec::new() };
-        images.retain(|image| image.kind.is_cubin() || image.kind.is_ptx());
+        images.retain(|image| image.kind.is_readable_code());
         let newest = images.iter().map(|image| image.target).max();
         let mut targets = Vec::from_iter(images.last().map(|last| last.target).into_iter().chain(newest));
         targets.dedup();

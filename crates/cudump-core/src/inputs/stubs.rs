@@ -53,7 +53,7 @@ impl<'m, 'a> ModuleStubs<'m, 'a> {
     ) -> Vec<StubKernel<'a>> {
         // Where the PTX of the same target is real, the compiler found that the kernel has nothing to do.
         let is_another = |image: &Image<'a>| loaded.iter().all(|loaded| loaded.target != image.target);
-        let is_readable = |image: &Image<'a>| image.kind.is_cubin() || image.kind.is_ptx();
+        let is_readable = |image: &Image<'a>| image.kind.is_readable_code();
         let others = self.module.images(false).filter(|image| is_readable(image) && is_another(image));
         let mut others: Vec<_> = others.filter(compares).collect();
         if others.is_empty() {

@@ -12,7 +12,7 @@ impl<'a> FunctionListing<'a> {
     pub fn new(unit: &Unit<'a>, function: &Function) -> Self {
         let (catalog, section) = (unit.catalog, function.section);
         let code = Code::of_section(unit.set, catalog, section);
-        let count = unpadded_length(unit.set, &code.slots);
+        let count = unpadded_length(unit.set, code.slots.iter());
         // A return names the start of the section, as the base of its address.
         let is_named =
             |&&(position, _): &&(usize, i64)| code.jump_at(position).is_none_or(|jump| jump.kind != JumpKind::Return);

@@ -97,7 +97,7 @@ impl<'a> FunctionListing<'a> {
         let start = self.graph.blocks[self.nest.loops[index].header].instructions.start;
         let label = self.lines.get(start).and_then(|line| line.label.as_deref());
         label.map_or_else(
-            || format!("{:04x}", self.code.slots[start].address),
+            || format!("{:04x}", self.code.slots.at(start).address),
             |label| label.trim_start_matches('.').into(),
         )
     }
@@ -109,7 +109,7 @@ impl<'a> FunctionListing<'a> {
     /// What the listing lacks.
     pub fn fault(&self) -> Option<Fault> {
         let Some(&first) = self.code.unknown.first() else { return self.measurement.as_ref()?.as_ref().err().cloned() };
-        let slot = self.code.slots[first];
+        let slot = self.code.slots.at(first);
         let word = slot.word & u128::MAX >> (128 - 8 * slot.size);
         Some(Fault::unsupported(describe_unknown(word, slot.size.into(), slot.address, self.code.unknown.len())))
     }
@@ -117,7 +117,7 @@ impl<'a> FunctionListing<'a> {
 
 impl ListedLine {
     pub(super) fn new(code: &Code<'_>, position: usize) -> Self {
-        let slot = code.slots[position];
+        let slot = code.slots.at(position);
         let Some(instruction) = code.instruction(position) else {
             return Self { address: slot.address, operation: format!("{UNKNOWN} {:#x}", slot.word), ..Self::default() };
         };

@@ -53,7 +53,7 @@ impl<'a, 'c> Notes<'a, 'c> {
                 }
             } else if instruction.constants().next().is_some() {
                 self.constants(&instruction, line);
-            } else if let Some(immediate) = Immediate::of(&instruction, &code.slots[position]) {
+            } else if let Some(immediate) = Immediate::of(&instruction, &code.slots.at(position)) {
                 if self.address_slot(&immediate, code, position, line).is_none() {
                     describe_immediate(&immediate, code, position, line);
                 }
@@ -95,7 +95,7 @@ impl<'a, 'c> Notes<'a, 'c> {
             _ if matches!(value, RelocatedValue::YieldOpcode | RelocatedValue::YieldPredicate) => {}
             Some(place) if instruction.flow() == Flow::Next => {
                 line.places = vec![place];
-                line.add_note(format_args!("{half}address {:04x}", code.slots[place].address));
+                line.add_note(format_args!("{half}address {:04x}", code.slots.at(place).address));
             }
             _ if instruction.flow() != Flow::Next => line.name_target(&name, &lasting),
             _ => {

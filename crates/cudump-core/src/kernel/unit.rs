@@ -102,7 +102,7 @@ impl Tally {
         let code = unit.catalog.cubin.section_data(section).unwrap_or_default();
         let mut slots = Vec::with_capacity(code.len() / unit.set.word_size());
         slots.extend(unit.set.slots(code, 0).filter(|slot| !slot.is_control));
-        slots.truncate(unpadded_length(unit.set, &slots));
+        slots.truncate(unpadded_length(unit.set, slots.iter().copied()));
         let decode = |slot: &Slot| unit.set.decode(slot.word, slot.address).ok();
 
         let has_tags = !unit.catalog.sections[section].spills.is_empty();

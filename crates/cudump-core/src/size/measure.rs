@@ -284,8 +284,7 @@ fn claim<'u, 'a>(file: &'a File, modules: &'u [Module<'a>], all: bool) -> (Vec<U
                 images.into_iter().zip(sizes).filter(|(image, size)| *size > 0 || image.member.is_some()).map(
                     |(image, stored)| {
                         let unpacked = image.unpacked_size().saturating_add(image.header_size());
-                        let is_divided = (image.kind.is_cubin() || image.kind.is_ptx())
-                            && (shows_relocatable || !image.is_relocatable);
+                        let is_divided = image.kind.is_readable_code() && (shows_relocatable || !image.is_relocatable);
                         Unit {
                             module,
                             image,

@@ -118,7 +118,7 @@ impl Inliner<'_, '_> {
             let instruction =
                 code.instruction(position).ok_or(Obstacle::UnknownWord(Place { section, address: slot.address }))?;
             starts.extend(may_wait(&instruction).then_some(position + 1));
-            self.steps.push(Step::new(instruction, slot, section, &self.catalog.sections[section]));
+            self.steps.push(Step::new(instruction, &slot, section, &self.catalog.sections[section]));
         }
         entry.insert(Section { graph: Graph::new(&code, starts), code, first_step });
         Ok(())
@@ -229,7 +229,8 @@ impl Inliner<'_, '_> {
         self.set.sm() < 70
             || code.functions.binary_search_by_key(&target, |function| function.0).is_ok()
             || before.any(|(position, instruction)| {
-                let moved = Immediate::of(&instruction, &code.slots[position]).map(|immediate| immediate.bits.into());
+                let moved =
+                    Immediate::of(&instruction, &code.slots.at(position)).map(|immediate| immediate.bits.into());
                 instruction.operation() == Operation::MOV && moved == Some(return_address)
             })
     }

@@ -72,6 +72,17 @@ fn reading_goes_on_at_the_next_fatbin() {
 }
 
 #[test]
+fn damage_reads_the_same_after_a_larger_entry() {
+    let entry = Entry::cubin(80, "k").with_flags(ZSTD);
+    let short = patched(entry.to_bytes(), 0x38, &fields(&[(100, 8)]));
+    let cause = "the zstd data is damaged";
+    for bytes in [short.clone(), [entry.to_bytes(), short].concat()] {
+        let run = cuobjdump("-sass", &fatbin_of_bytes(&bytes));
+        assert!(run.status == 1 && run.stderr.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
 fn declared_sizes_are_not_believed() {
     let declaring = |entry: Entry, size| fatbin_of_bytes(&patched(entry.to_bytes(), 0x38, &fields(&[(size, 8)])));
     for flags in [ZSTD, LZ4, ZLIB] {

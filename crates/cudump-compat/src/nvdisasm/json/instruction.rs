@@ -39,7 +39,7 @@ impl<'a> InstructionWriter<'a> {
     /// With a comma after it.
     pub fn write(&mut self, position: usize, out: &mut Vec<u8>) {
         let (code, specials) = (&self.routine.code, &self.routine.specials);
-        if code.start_of(position) != code.slots[position].address {
+        if code.start_of(position) != code.slots.at(position).address {
             out.extend_from_slice(br#"{"opcode":""},"#);
         }
         out.push(b'{');
@@ -54,7 +54,7 @@ impl<'a> InstructionWriter<'a> {
             }
             None => out.extend_from_slice(br#""opcode":"UNKNOWN""#),
         }
-        if self.spills.binary_search(&code.slots[position].address).is_ok() {
+        if self.spills.binary_search(&code.slots.at(position).address).is_ok() {
             out.extend_from_slice(br#","annotations":[{"type":"program-analysis","info":"SpillRefill"}]"#);
         }
         out.extend_from_slice(b"},");

@@ -96,7 +96,7 @@ fn functions<'a>(catalog: &'a Catalog<'a>, routine: &'a Routine<'a>, style: Styl
         let whole = Function::whole(catalog.cubin.section_name(routine.section), routine);
         let Some(symbol) = symbol else { return Function { instructions, spills, ..whole } };
         // nvdisasm counts the length from the function's label, which stands after a control word.
-        let skipped = if style.is_symbolic { code.slots[instructions.start].address - symbol.value } else { 0 };
+        let skipped = if style.is_symbolic { code.slots.at(instructions.start).address - symbol.value } else { 0 };
         Function {
             name: symbol.name(),
             start: symbol.value,

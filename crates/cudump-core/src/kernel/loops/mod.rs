@@ -68,7 +68,7 @@ impl Structure {
             ));
             loops.push(LoopSummary {
                 name: listing.loop_name(index),
-                address: listing.code.slots[start].address,
+                address: listing.code.slots.at(start).address,
                 parent: parent.map(|parent| parent.name.clone()),
                 depth,
                 source: last
@@ -87,7 +87,9 @@ impl Structure {
                     let inner = nest.loops[index..subject.end].iter().flat_map(|inner| &inner.own_blocks);
                     measured.sum(inner.flat_map(|&block| listing.lines_of(block)).map(|line| line.address))
                 }),
-                turns: listing.measured().and_then(|measured| measured.executions(listing.code.slots[start].address)),
+                turns: listing
+                    .measured()
+                    .and_then(|measured| measured.executions(listing.code.slots.at(start).address)),
             });
         }
         for (index, parent) in nest.loops.iter().enumerate().rev().filter_map(|(index, one)| Some((index, one.parent?)))
@@ -96,12 +98,12 @@ impl Structure {
             outer[parent].include(&inner[0]);
         }
         // A subroutine's loop is mostly on a slow path, as that of a sine is.
-        let body_end = listing.code.functions.get(1).map_or(u64::MAX, |next| listing.code.slots[next.0].address);
+        let body_end = listing.code.functions.get(1).map_or(u64::MAX, |next| listing.code.slots.at(next.0).address);
         let weight = |&index: &usize| {
             let blocks = nest.loops[index].own_blocks.iter().map(|&block| &graph.blocks[block].instructions);
             let mut exits =
                 blocks.filter_map(|block| listing.code.jump_at(block.end - 1)).filter(|jump| jump.is_conditional);
-            let runs = exits.any(|jump| !(conditions.is_passed_by)(listing.code.slots[jump.position].address));
+            let runs = exits.any(|jump| !(conditions.is_passed_by)(listing.code.slots.at(jump.position).address));
             let is_slow_path = is_within_sine(&listing.code, graph.blocks[nest.loops[index].header].instructions.start);
             let own = nest.loops[index].own_blocks.iter().flat_map(|&block| listing.lines_of(block));
             let samples =

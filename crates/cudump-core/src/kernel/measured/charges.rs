@@ -46,7 +46,7 @@ impl Measured {
         let code = Code::of_section(unit.set, catalog, function.section);
         let mut measured = Self { instructions: BTreeMap::new(), total: Counts::default() };
         // A warp that has exited is sampled at the word after its EXIT, which may be padding that no listing shows.
-        let last = unpadded_length(unit.set, &code.slots).saturating_sub(1);
+        let last = unpadded_length(unit.set, code.slots.iter()).saturating_sub(1);
         for (address, counts) in counts {
             match code.at(address).and_then(|position| measured.entry(&code, position.min(last))) {
                 Some(instruction) => instruction.counts.add(counts),
@@ -67,7 +67,7 @@ impl Measured {
         let instruction = code.instruction(position)?;
         let (counts, blame, waits_for) = Default::default();
         let new = MeasuredInstruction { instruction, counts, blame, waits_for };
-        Some(self.instructions.entry(code.slots[position].address).or_insert(new))
+        Some(self.instructions.entry(code.slots.at(position).address).or_insert(new))
     }
 
     fn charge_waits(&mut self, code: &Code<'_>) {
@@ -92,7 +92,7 @@ impl Measured {
                 for (share, culprit) in shares(samples, self.weights(code, &culprits)).zip(culprits) {
                     self.entry(code, culprit).into_iter().for_each(|culprit| culprit.blame.add(stall, share));
                     let waiting = self.entry(code, position).filter(|_| culprit != position && share > 0);
-                    waiting.into_iter().for_each(|waiting| waiting.waits_for.push(code.slots[culprit].address));
+                    waiting.into_iter().for_each(|waiting| waiting.waits_for.push(code.slots.at(culprit).address));
                 }
             }
         }
@@ -129,7 +129,7 @@ impl Measured {
     }
 
     fn counts_at(&self, code: &Code<'_>, position: usize) -> Option<&Counts> {
-        Some(&self.instructions.get(&code.slots[position].address)?.counts)
+        Some(&self.instructions.get(&code.slots.at(position).address)?.counts)
     }
 }
 

@@ -185,7 +185,7 @@ impl<'a> Values<'a> {
         if !relocations.is_empty() {
             return None;
         }
-        if let Some(Immediate { bits, .. }) = Immediate::of(&instruction, &code.slots[position]) {
+        if let Some(Immediate { bits, .. }) = Immediate::of(&instruction, &code.slots.at(position)) {
             return Some(Polynomial::number(bits));
         }
         if instruction.class() == Class::ConstantMemory {
@@ -263,7 +263,7 @@ impl<'a> Values<'a> {
 
     /// `R2@00d0`.
     fn opaque(&self, position: usize, variable: Variable) -> Polynomial {
-        let name = format!("{variable}@{:04x}", self.listing.code.slots[position].address);
+        let name = format!("{variable}@{:04x}", self.listing.code.slots.at(position).address);
         Polynomial::atom(AtomKind::Opaque, &name, &[position])
     }
 
