@@ -168,7 +168,10 @@ impl<'a> Banks<'a> {
         }
         let variables = &shared?.2;
         let variable = variables[..variables.partition_point(|symbol| symbol.value <= offset)].last()?;
-        (offset - variable.value < variable.size).then(|| Constant::Variable(variable, offset - variable.value))
+        // The register may hold the address of any of them, unless the offset is that of one.
+        let is_certain = !is_indexed || variables.len() == 1 || (offset == variable.value && offset != 0);
+        (is_certain && offset - variable.value < variable.size)
+            .then(|| Constant::Variable(variable, offset - variable.value))
     }
 
     /// The bytes of a bank, as this section of code sees it.

@@ -84,7 +84,10 @@ fn whole_text(cubin: &[u8], target: Target) -> std::result::Result<String, Fault
     let text = print_cubin(cubin, target)?;
     match crate::assemble(&text, &Default::default()) {
         Ok(assembled) if assembled.cubin == cubin => Ok(text),
-        _ => Err(Fault::damaged("its text would not give the same bytes again; the cubin looks damaged")),
+        Ok(_) => Err(Fault::damaged("its text would not give the same bytes again; the cubin looks damaged")),
+        Err(error) => {
+            Err(Fault::damaged(format_args!("its text would not assemble again ({error}); the cubin looks damaged")))
+        }
     }
 }
 

@@ -134,7 +134,7 @@ pub struct Offender {
 
 /// Lists kernels with their figures, and those that fail a gate.
 pub fn kernels(inputs: &[Input], options: &Options, progress: &Progress) -> Kernels {
-    let search = Search::of_query(&options.query, progress);
+    let search = Search::of_query(&options.query, progress).as_gate(options.has_gates());
     let mut kernels = Vec::new();
     let found = search.each_unit(
         inputs,
@@ -202,6 +202,11 @@ impl Order {
 }
 
 impl Options {
+    /// Whether a kernel can fail.
+    pub fn has_gates(&self) -> bool {
+        !self.fail_on.is_empty() || self.max_registers.is_some() || self.require.is_some()
+    }
+
     fn offences(&self, kernel: &KernelSummary) -> [Option<(&'static str, String)>; 5] {
         let has = |flaw, is_present| self.fail_on.contains(&flaw) && is_present;
         let most = self.max_registers.filter(|&most| kernel.registers > most);

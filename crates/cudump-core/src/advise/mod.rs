@@ -46,7 +46,7 @@ struct Followed {
 pub fn advise(inputs: &[Input], options: &Options, progress: &Progress) -> Advice {
     let mut query = options.query.clone();
     query.gpu = options.gpu;
-    let search = Search::new(&query, Wanted::Functions, progress);
+    let search = Search::new(&query, Wanted::Functions, progress).as_gate(!options.fail_on.is_empty());
     let (mut kernels, mut findings) = (Vec::new(), Vec::new());
     let found = search.each_unit(
         inputs,

@@ -18,12 +18,13 @@ pub fn of_shared(unit: &Unit<'_>) -> u128 {
     hasher.digest128()
 }
 
-pub fn of_function(unit: &Unit<'_>, section: usize, (shared, code): (u128, u128)) -> u128 {
+/// `hashes` are [`of_shared`], and those of its code and of its own constants.
+pub fn of_function(unit: &Unit<'_>, section: usize, hashes: [u128; 3]) -> u128 {
     let (facts, mut hasher) = (&unit.catalog.sections[section], Xxh3Default::new());
-    (shared, code, &facts.indirect_jumps).hash(&mut hasher);
+    (hashes, &facts.indirect_jumps).hash(&mut hasher);
     add_symbols_and_relocations(unit, section, &mut hasher);
     if let Some(constants) = facts.own_constants {
-        (unit.catalog.constant_bank(constants), unit.catalog.cubin.section_data(constants).ok()).hash(&mut hasher);
+        unit.catalog.constant_bank(constants).hash(&mut hasher);
         add_symbols_and_relocations(unit, constants, &mut hasher);
     }
     hasher.digest128()

@@ -12,6 +12,7 @@ mod profiles;
 mod ptx;
 mod regression;
 mod survey;
+mod unmoved;
 mod variables;
 
 pub use alignment::{ChangeKind, Ignored};

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::options::Options;
 use super::survey::Found;
+use super::unmoved::in_the_same_files;
 use crate::kernel::refuse_several;
 use crate::kernel::search::Search;
 use crate::wording::list;
@@ -26,7 +27,17 @@ pub struct Leeway {
 pub fn pair<'a>(old: &'a [Found<'a>], new: &'a [Found<'a>], leeway: Leeway) -> (Vec<Pair>, [Vec<usize>; 2]) {
     let (mut pairs, mut left) = (Vec::new(), [old, new].map(|side| Vec::from_iter(0..side.len())));
     let target = |found: &Found<'_>| Some(found.site.architecture).filter(|_| !leeway.target);
-    // Where a name repeats, equal code outranks the module's number, which a new source file shifts.
+    let function = |found: &Found<'_>| (found.facts.name.identity, target(found), found.site.relocatable);
+    let unmoved = in_the_same_files([old, new].map(|side| side.iter().map(|found| (function(found), found.file))));
+    pairs.extend(take_pairs([old, new], &mut left, |found| {
+        unmoved.contains(&function(found)).then(|| (function(found), found.file))
+    }));
+    for by_place in [true, false] {
+        pairs.extend(take_pairs([old, new], &mut left, |found| {
+            Some((function(found), found.cubin, by_place.then_some((found.file, found.site.module))))
+        }));
+    }
+    // Like an equal cubin, equal code outranks the module's number, which a new source file shifts.
     // The last round lets a bare cubin meet relocatable code in an object.
     for (by_place, by_content, by_linking) in
         [(true, true, true), (false, true, true), (true, false, true), (false, false, true), (false, false, false)]

@@ -12,8 +12,6 @@ use crate::kernel::search::Search;
 use crate::kernel::{FunctionName, Site};
 use crate::{names, ordered};
 
-const SHORTER_THAN_HASHED_NAMES: usize = 20;
-
 /// A kernel without machine code, whose module only one of the builds has with this text.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -73,10 +71,7 @@ fn hash(text: &[u8]) -> u128 {
     for line in String::from_utf8_lossy(text).lines() {
         let mut words = line.split("//").next().unwrap_or(line).split_ascii_whitespace().peekable();
         if words.peek().is_some_and(|first| ![".loc", ".file"].contains(first)) {
-            for word in words {
-                let is_name = word.len() > SHORTER_THAN_HASHED_NAMES;
-                hasher.update(if is_name { names::without_hashes(word) } else { word.into() }.as_bytes());
-            }
+            words.for_each(|word| hasher.update(names::without_hashes(word).as_bytes()));
         }
     }
     hasher.digest128()

@@ -17,7 +17,7 @@ use crate::ordered;
 #[derive(Default)]
 pub struct Survey<'a> {
     pub functions: Vec<Found<'a>>,
-    pub variables: Vec<(&'a Site, Variable)>,
+    pub variables: Vec<(&'a Site, &'a str, Variable)>,
 }
 
 /// A function of one build.
@@ -79,7 +79,7 @@ pub fn of_both<'a>(
             let (site, cubin) = (&images[side][image].0, hashes[side][image]);
             let file = site.file.strip_prefix(&*input).unwrap_or_default();
             survey.functions.extend(functions.into_iter().map(|facts| Found { site, file, image, cubin, facts }));
-            survey.variables.extend(variables.into_iter().map(|variable| (site, variable)));
+            survey.variables.extend(variables.into_iter().map(|variable| (site, file, variable)));
         }
         survey
     })
@@ -90,10 +90,10 @@ fn contents(unit: &Unit<'_>) -> Contents {
     let functions = unit.functions.iter().map(|function| {
         let (section, name) = (function.section, function.name.clone());
         let code = xxh3_128(cubin.section_data(section).unwrap_or_default());
-        let (code_size, listing) = (cubin.sections()[section].size, digest::of_function(unit, section, (shared, code)));
         let facts = &unit.catalog.sections[section];
         let constants = xxh3_128(facts.own_constants.and_then(|own| cubin.section_data(own).ok()).unwrap_or_default());
-        let shapes = facts.launch.shapes();
+        let listing = digest::of_function(unit, section, [shared, code, constants]);
+        let (code_size, shapes) = (cubin.sections()[section].size, facts.launch.shapes());
         Facts { name, section, is_kernel: function.is_kernel, code_size, code, listing, constants, shapes }
     });
     (functions.collect(), variables::of(unit))

@@ -5,10 +5,13 @@ use std::hash::Hash;
 use cudump_binary::SymbolKind;
 use indexmap::IndexMap;
 use serde::Serialize;
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
+use super::unmoved::in_the_same_files;
 use crate::kernel::{Site, Unit};
 use crate::names;
+
+const VARIABLE_KINDS: [SymbolKind; 2] = [SymbolKind::OBJECT, SymbolKind::CUDA_OBJECT];
 
 /// A `__constant__` or `__device__` variable whose size or initial value differs.
 #[derive(Debug, Clone, Serialize)]
@@ -29,6 +32,8 @@ pub struct Variable {
     mangled: String,
     /// A hash of its size, its bytes and the addresses in it. Zeros at the end are left out, as in a section without bytes.
     value: u128,
+    /// For constants without a symbol, a hash of the names of their cubin's functions, which tells whose they are.
+    owners: u64,
 }
 
 /// Strings are compared where the code names them.
@@ -43,8 +48,7 @@ pub fn of(unit: &Unit<'_>) -> Vec<Variable> {
         // Symbols may overlap, and so stand for any amount of bytes.
         let mut room = 2 * bytes.len();
         for symbol in catalog.sections[home].symbols.iter().map(|&index| &catalog.symbols[index]) {
-            if ![SymbolKind::OBJECT, SymbolKind::CUDA_OBJECT].contains(&symbol.kind) || unit.string_of(symbol).is_some()
-            {
+            if !VARIABLE_KINDS.contains(&symbol.kind) || unit.string_of(symbol).is_some() {
                 continue;
             }
             let rest = bytes.get(symbol.value as usize..).unwrap_or_default();
@@ -62,19 +66,46 @@ pub fn of(unit: &Unit<'_>) -> Vec<Variable> {
                 (relocation.offset - symbol.value, relocation.addend.unwrap_or(0), names::without_hashes(&text))
                     .hash(&mut hasher);
             }
-            variables
-                .push(Variable { mangled: String::from_utf8_lossy(symbol.name()).into(), value: hasher.digest128() });
+            variables.push(Variable {
+                mangled: String::from_utf8_lossy(symbol.name()).into(),
+                value: hasher.digest128(),
+                owners: 0,
+            });
         }
     }
+    variables.extend(unit.banks().shared_sections().filter_map(|(_, section)| unnamed_constants(unit, section)));
     variables
 }
 
+/// What no symbol covers in a bank goes by the name of its section.
+fn unnamed_constants(unit: &Unit<'_>, section: usize) -> Option<Variable> {
+    let (catalog, cubin) = (unit.catalog, unit.catalog.cubin);
+    let bytes = cubin.section_data(section).ok().filter(|_| cubin.sections()[section].has_bytes())?;
+    let symbols = catalog.sections[section].symbols.iter().map(|&index| &catalog.symbols[index]);
+    let named = symbols.filter(|symbol| VARIABLE_KINDS.contains(&symbol.kind));
+    let mut named = Vec::from_iter(named.map(|symbol| (symbol.value, symbol.value.saturating_add(symbol.size))));
+    named.sort_unstable();
+    let (mut gaps, mut covered) = (Vec::new(), 0);
+    for (start, end) in named.into_iter().chain([(u64::MAX, 0)]) {
+        let gap = bytes.get(covered as usize..start.min(bytes.len() as u64) as usize).unwrap_or_default();
+        gaps.extend(gap.iter().rposition(|&byte| byte != 0).map(|last| &gap[..=last]));
+        covered = end.max(covered);
+    }
+    let mangled = String::from_utf8_lossy(cubin.section_name(section)).into();
+    let owners = unit.functions.iter().fold(0, |all, function| all ^ function.name.identity);
+    Some(Variable { mangled, value: xxh3_128(&gaps.concat()), owners })
+}
+
 /// Several source files may each have a variable of one name, so a value must have gone and another come.
-pub fn changed(sides: [&[(&Site, Variable)]; 2]) -> Vec<ChangedVariable> {
+/// Each comes with its file's name within the input.
+pub fn changed<'a>(sides: [&'a [(&Site, &str, Variable)]; 2]) -> Vec<ChangedVariable> {
+    let name = |site: &Site, one: &'a Variable| (names::without_hashes(&one.mangled), one.owners, site.architecture);
+    let unmoved = in_the_same_files(sides.map(|side| side.iter().map(|(site, file, one)| (name(site, one), *file))));
     let mut by_name = IndexMap::<_, IndexMap<u128, (isize, _)>, foldhash::fast::RandomState>::default();
     for (variables, step) in sides.into_iter().zip([-1, 1]) {
-        for (site, variable) in variables {
-            let values = by_name.entry((names::without_hashes(&variable.mangled), site.architecture)).or_default();
+        for (site, file, variable) in variables {
+            let name = name(site, variable);
+            let values = by_name.entry((unmoved.contains(&name).then_some(file), name)).or_default();
             let surplus = values.get(&variable.value).map_or(0, |counted| counted.0) + step;
             values.insert(variable.value, (surplus, (*site, variable)));
         }

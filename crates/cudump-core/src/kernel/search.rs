@@ -36,6 +36,8 @@ pub struct Search<'a> {
     pub(crate) query: &'a Query,
     wanted: Wanted,
     pub progress: &'a Progress,
+    /// Whether a wanted kernel that has only PTX is a fault.
+    is_gate: bool,
     seen: Mutex<Seen>,
 }
 
@@ -45,12 +47,19 @@ struct Seen {
     names: HashMap<Box<[u8]>, Option<Arc<FunctionName>>>,
     /// Whether it is PTX, and its target.
     targets: BTreeSet<(bool, Target)>,
+    /// For a gate: the wanted kernels of modules that run from their PTX. A loose cubin may still have them.
+    in_ptx: Vec<(Site, Arc<FunctionName>)>,
     errors: IndexSet<Fault>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(query: &'a Query, wanted: Wanted, progress: &'a Progress) -> Self {
-        Self { query, wanted, progress, seen: Mutex::default() }
+        Self { query, wanted, progress, is_gate: false, seen: Mutex::default() }
+    }
+
+    /// A gate must not pass kernels that it cannot judge. `--arch` asks for machine code alone.
+    pub fn as_gate(self, is_gate: bool) -> Self {
+        Self { is_gate: is_gate && self.query.arch.is_empty(), ..self }
     }
 
     /// For kernels, or all functions if the query says so.
@@ -115,12 +124,26 @@ impl<'a> Search<'a> {
         let images = module.images(self.query.relocatable || (self.wanted == Wanted::Ptx && !has_linked));
         let loaded =
             self.query.gpu.map(|gpu| Vec::from_iter(gpus::load(module, gpu, None).images.iter().map(Image::identity)));
-        images.filter(|image| image.kind.is_cubin() || image.kind.is_ptx()).filter_map(move |image| {
+        if self.is_gate {
+            let has_cubin = module.images(true).any(|image| image.kind.is_cubin());
+            let runs =
+                |image: &Image<'_>| loaded.as_ref().map_or(!has_cubin, |loaded| loaded.contains(&image.identity()));
+            for image in module.images(true).filter(|image| image.kind.is_ptx() && runs(image)) {
+                self.note_kernels_in_ptx(&Site::of(file, module, &image), &image);
+            }
+        }
+        images.filter(|image| image.kind.is_readable_code()).filter_map(move |image| {
             let is_loaded = loaded.as_ref().is_none_or(|loaded| loaded.contains(&image.identity()));
             self.seen().targets.insert((image.kind.is_ptx(), image.target));
             let site = Site::of(file, module, &image);
             (is_wanted(image.kind) && is_loaded && self.query.includes(image.target)).then_some((site, image))
         })
+    }
+
+    fn note_kernels_in_ptx(&self, site: &Site, image: &Image<'_>) {
+        let kernels = image.contents().map_err(|fault| self.fail(site.in_file(fault))).unwrap_or_default().kernels;
+        let wanted = Vec::from_iter(kernels.iter().filter_map(|name| self.wanted_name(name.as_bytes())));
+        self.seen().in_ptx.extend(wanted.into_iter().map(|name| (site.clone(), name)));
     }
 
     /// For a command that comes back to them.
@@ -231,6 +254,14 @@ impl<'a> Search<'a> {
     pub fn finish(self) -> Vec<Fault> {
         let mut seen = self.seen();
         let mut errors = Vec::from_iter(std::mem::take(&mut seen.errors));
+        // Without any machine code, the advice on how to build it is of more use.
+        let has_cubins = seen.targets.iter().any(|&(is_ptx, _)| !is_ptx);
+        let is_compiled = |name: &FunctionName| seen.names.contains_key(name.mangled.as_bytes());
+        if let Some((site, name)) = seen.in_ptx.iter().find(|(_, name)| has_cubins && !is_compiled(name)) {
+            let name = name.short();
+            let cause = format_args!("{name} has only PTX, so the gate cannot judge it; pick others with -k or --arch");
+            errors.push(site.locate(Fault::no_match(cause)));
+        }
         if errors.is_empty() {
             errors.extend(self.describe_miss(&seen).map(Fault::no_match));
         }

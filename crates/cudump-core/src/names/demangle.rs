@@ -110,6 +110,9 @@ impl<'a> Parsed<'a> {
 
 /// The mangled name without what nvcc derives from a source file's path and contents, so the same in every build.
 pub fn without_hashes(name: &str) -> Cow<'_, str> {
+    if name.len() <= "_INTERNAL_".len() {
+        return name.into();
+    }
     ["_GLOBAL__N_", "_INTERNAL_"].into_iter().fold(without_static_prefix(name).into(), cut_down_to)
 }
 

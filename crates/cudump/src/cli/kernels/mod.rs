@@ -73,9 +73,8 @@ pub fn run(arguments: Arguments, ui: &mut Ui) -> Outcome {
 
     let kernels = kernels(&arguments.inputs.inputs(), &options, &ui.progress);
     ui.answer(kernels.offenders.is_empty());
-    let has_gates = !options.fail_on.is_empty() || options.max_registers.is_some() || options.require.is_some();
     ui.present("kernels", arguments.json, &kernels, &kernels.errors, |kernels, out, screen| {
-        view::write(kernels, has_gates, out, screen)
+        view::write(kernels, options.has_gates(), out, screen)
     })
 }
 

@@ -73,3 +73,49 @@ fn ptx_beside_its_cubin_is_left_out() {
     let with = |number| zip(&[("k.cubin", &build::cubin(80, "k")), ("k.ptx", ptx(number, &["k"]).as_bytes())]);
     assert_eq!(json(&diff("--json", &with("75"), &with("80")))["same"], json!(true));
 }
+
+#[test]
+fn files_that_swap_their_contents_have_changed_and_renamed_ones_have_not() {
+    let old = zip(&[("a.cubin", OLD), ("b.cubin", NEW)]);
+    assert_eq!(names("changed", "-k dispatch", &old, &zip(&[("a.cubin", NEW), ("b.cubin", OLD)])), ["dispatch"; 2]);
+    assert_eq!(names("changed_variables", "", &old, &zip(&[("a.cubin", NEW), ("b.cubin", OLD)])).len(), 8);
+    diff("", &old, &zip(&[("b.cubin", OLD), ("c.cubin", NEW)])).success();
+}
+
+#[test]
+fn a_constant_without_a_symbol_counts() {
+    let text = Folder::with_input(OLD).run("sass --editable input").success();
+    assert!(text.contains("    .zero 80\n"));
+    let with = |word: &str| {
+        let edited = text.replace("    .zero 80\n", &format!("    .words {word}\n    .zero 76\n"));
+        let folder = Folder::with_input(edited.as_bytes());
+        folder.run("asm input -o output").success();
+        folder.new_files().remove("output").unwrap()
+    };
+    assert_eq!(names("changed_variables", "", &with("0x1"), &with("0x2")), [".nv.constant4"]);
+    diff("", &with("0x0"), OLD).success();
+    assert_eq!(names("changed_variables", "", &with("0x1"), SHAPES), [""; 0]);
+}
+
+#[test]
+fn no_gate_passes_a_kernel_that_has_only_ptx() {
+    let late = ptx("80", &["late"]);
+    let folder = Folder::with_input(&zip(&[("a.cubin", &build::cubin(80, "k")), ("b.ptx", late.as_bytes())]));
+    folder.run("kernels input").success();
+    for gate in ["kernels input --max-registers 255", "advise input --fail-on spills"] {
+        let run = folder.run(gate);
+        assert!(
+            run.status == 2 && run.stderr.contains("late has only PTX") && !run.stdout.contains("passed"),
+            "{run:?}"
+        );
+        folder.run(&format!("{gate} --arch 80")).success();
+        folder.run(&format!("{gate} -k ^k$")).success();
+    }
+    folder.run("kernels input --max-registers 255 -k late").error(&["late has only PTX"]);
+    let older = fatbin(&[Entry::cubin(80, "late"), Entry { payload: late.into_bytes(), ..Entry::ptx(80) }]);
+    let folder = Folder::with_input(&zip(&[("a.cubin", &build::cubin(90, "k")), ("b.fatbin", &older)]));
+    folder.run("advise input --fail-on spills").success();
+    assert!(folder.run("advise input --fail-on spills --gpu h100").stderr.contains("late has only PTX"));
+    let beside = zip(&[("k.cubin", &build::cubin(80, "k")), ("k.ptx", ptx("80", &["k"]).as_bytes())]);
+    Folder::with_input(&beside).run("kernels input --max-registers 255").success();
+}

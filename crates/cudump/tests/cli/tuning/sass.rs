@@ -18,6 +18,20 @@ fn assert_lines(text: &str, lines: &[&str]) {
 }
 
 #[test]
+fn an_indexed_constant_is_named_only_if_no_other_can_be_meant() {
+    let mut bytes = include_bytes!("../nvdisasm/symbols-ampere.cubin").to_vec();
+    assert_lines(&cudump("sass", &bytes).success(), &["LDC R4, c[0x3][R0] // indexed from table"]);
+
+    // The symbol of the bank's section becomes a second variable.
+    let cubin = cudump_binary::Cubin::parse(bytes.clone()).unwrap();
+    let start = cubin.sections()[cubin.section_index(b".symtab").unwrap()].offset as usize;
+    let place = |name| start + 24 * cubin.symbols().unwrap().iter().position(|symbol| symbol.is_named(name)).unwrap();
+    let table = place(b"table");
+    bytes.copy_within(table + 4..table + 24, place(b".nv.constant3") + 4);
+    assert_lines(&cudump("sass", &bytes).success(), &["LDC R4, c[0x3][R0]"]);
+}
+
+#[test]
 fn constants_have_names() {
     let names =
         ["// blockDim.y", "// param 2 (int)", "// param 1 (double*)", "// gains + 8", "&calls", "// stack start"];
