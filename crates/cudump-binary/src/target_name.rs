@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::{Fault, Result, Target};
 
-/// Reads what [`Display`](fmt::Display) writes, such as `sm_90a`.
+/// Reads what [`Display`](std::fmt::Display) writes, such as `sm_90a`.
 impl FromStr for Target {
     type Err = Fault;
 

@@ -14,7 +14,6 @@ pub use crate::kernel::loops::{Bound, Cycles, LoopSummary, Role};
 use crate::kernel::measured::{Figures, MeasuredKernel, Recorded};
 use crate::kernel::search::{Search, Wanted};
 use crate::kernel::{Function, FunctionListing, FunctionName, Site, SourcePlace, SourceTexts, Unit, class_name};
-use crate::ordered;
 use crate::progress::Progress;
 use crate::query::Query;
 
@@ -183,11 +182,9 @@ pub fn each_listing<T: Send>(
         Some(prepare(unit, function, &listing, structure, chosen))
     };
     let mut has_any = false;
-    search.each_unit(
-        inputs,
-        |unit| ordered::map(&unit.functions, |function| of_function(unit, function)),
-        |prepared| prepared.into_iter().flatten().inspect(|_| has_any = true).try_for_each(&mut consume),
-    )?;
+    search.each_function(inputs, of_function, |prepared| {
+        prepared.inspect(|_| has_any = true).map_or(Ok(()), &mut consume)
+    })?;
     if let Some(name) = only_loop.filter(|_| !has_any && !search.has_failed()) {
         search.fail(Fault::no_match(format_args!("there is no loop {name}; a kernel's listing starts with its loops")));
     }

@@ -64,7 +64,7 @@ pub enum Class {
 pub enum Flow {
     /// To the next instruction.
     Next,
-    /// To its [target](Instruction::target), or else to an absolute or computed address.
+    /// To its [target](crate::Instruction::target), or else to an absolute or computed address.
     Branch,
     /// Like a branch, and back to the next instruction.
     Call,

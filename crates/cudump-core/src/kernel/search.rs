@@ -20,6 +20,7 @@ use crate::progress::Progress;
 use crate::query::{Query, covers};
 use crate::wording::{cut, list};
 
+const LARGEST_PREPARED_AHEAD: u64 = 3 << 20;
 const SIZE_TAKEN_TOGETHER: u64 = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,11 +78,45 @@ impl<'a> Search<'a> {
         self.each_image(inputs, |site, image| self.open(site, image, &prepare), consume)
     }
 
+    /// For results that are many times as large as the code. A large cubin waits for its turn, and then has only a few
+    /// functions in flight.
+    pub fn each_function<T: Send>(
+        &self,
+        inputs: &[Input],
+        prepare: impl Fn(&Unit<'_>, &Function) -> T + Sync,
+        mut consume: impl FnMut(T) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let whole = |unit: &Unit<'_>| ordered::map(&unit.functions, |function| prepare(unit, function));
+        let ahead = |site: &Site, image: &Image<'_>| {
+            (image.size_hint() <= LARGEST_PREPARED_AHEAD).then(|| self.open(site, image, whole).unwrap_or_default())
+        };
+        self.in_order(inputs, ahead, |site, image, prepared| match prepared {
+            Some(prepared) => prepared.into_iter().try_for_each(&mut consume),
+            None => {
+                let in_turn = |unit: &Unit<'_>| {
+                    let work =
+                        |function: &&Function| unit.catalog.cubin.sections()[function.section].size.saturating_mul(2);
+                    ordered::for_each(unit.functions.iter(), work, |function| prepare(unit, function), &mut consume)
+                };
+                self.open(site, image, in_turn).unwrap_or(Ok(()))
+            }
+        })
+    }
+
     pub fn each_image<T: Send>(
         &self,
         inputs: &[Input],
         prepare: impl Fn(&Site, &Image<'_>) -> Option<T> + Sync,
         mut consume: impl FnMut(T) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.in_order(inputs, prepare, |_, _, prepared| prepared.map_or(Ok(()), &mut consume))
+    }
+
+    fn in_order<T: Send>(
+        &self,
+        inputs: &[Input],
+        prepare: impl Fn(&Site, &Image<'_>) -> T + Sync,
+        mut consume: impl FnMut(&Site, &Image<'_>, T) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut files = self.files(inputs).peekable();
         while files.peek().is_some() {
@@ -91,14 +126,13 @@ impl<'a> Search<'a> {
             let batch = Vec::from_iter(std::iter::from_fn(next));
             let images = self.all_images(&batch);
             self.progress.expect(images.iter().map(|(_, image)| image.size_hint()).sum());
-            let prepare = |(site, image): (Site, Image<'_>)| (prepare(&site, &image), image.size_hint());
             ordered::for_each(
-                images.into_iter(),
+                images.iter(),
                 |(_, image)| image.size_hint(),
-                prepare,
-                |(prepared, size)| {
-                    self.progress.advance(size);
-                    prepared.map_or(Ok(()), &mut consume)
+                |(site, image)| (site, image, prepare(site, image)),
+                |(site, image, prepared)| {
+                    self.progress.advance(image.size_hint());
+                    consume(site, image, prepared)
                 },
             )?;
         }

@@ -32,6 +32,14 @@ fn an_indexed_constant_is_named_only_if_no_other_can_be_meant() {
 }
 
 #[test]
+fn a_cubin_too_large_to_prepare_ahead_is_listed_alike() {
+    let padded = [SHAPES, &vec![0; 4 << 20]].concat();
+    for command in ["sass", "sass --json"] {
+        assert_eq!(cudump(command, &padded).success(), cudump(command, SHAPES).success());
+    }
+}
+
+#[test]
 fn constants_have_names() {
     let names =
         ["// blockDim.y", "// param 2 (int)", "// param 1 (double*)", "// gains + 8", "&calls", "// stack start"];
